@@ -1,0 +1,1 @@
+"""From frames to tracked regions of activity, each described by cells at several scales."""
