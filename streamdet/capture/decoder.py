@@ -24,7 +24,7 @@ os.environ.setdefault("OPENCV_FFMPEG_IS_THREAD_SAFE", "1")
 
 
 class Decoder:
-    """Use and close it on one thread: a release during a read crashes OpenCV."""
+    """Close it on the thread that reads it: a release during a read crashes OpenCV."""
 
     def __init__(self, source: Source) -> None:
         cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
@@ -32,9 +32,8 @@ class Decoder:
         self._capture = _OPENERS[source.kind](source)
         fps = self._capture.get(cv2.CAP_PROP_FPS)
         self._period = 1 / fps if 0 < fps <= 1000 else 1 / 30
-        frames = self._capture.get(cv2.CAP_PROP_FRAME_COUNT)
-        self.declared_duration = max(frames, 0) * self._period
-        downloaded = source.shown.startswith("http") and frames > 0
+        has_length = self._capture.get(cv2.CAP_PROP_FRAME_COUNT) > 0
+        downloaded = source.kind == "url" and source.shown.startswith("http") and has_length
         self.live = source.kind != "file" and not downloaded
         self.duration = 0.0  # of what has been decoded so far
 
@@ -42,6 +41,9 @@ class Decoder:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._capture.release()
 
     def frames(self, rate: float | None = ANALYSIS_RATE) -> Iterator[tuple[np.ndarray, float]]:

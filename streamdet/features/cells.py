@@ -19,7 +19,7 @@ LEVELS = 4
 LEVELS_PER_OCTAVE = 2
 FINEST_CELLS = 16  # the most cells along a region's size
 LEAST_CELL = 4.0  # source pixels
-FLOW_PIXELS = 64  # along a region's size
+FLOW_PIXELS = 88  # along a region's size
 STILL_CHANGE, MOVING_CHANGE = 2.0, 6.0  # grey levels between which flow comes to be believed
 
 
@@ -57,7 +57,8 @@ class CellExtractor:
         step = size / FLOW_PIXELS
         # Sides in multiples of 8, and never so short that DIS fails on its coarsest scale.
         width, height = (
-            8 * max(4, math.ceil(side / step / 8) + 1) for side in (box[2] - box[0], box[3] - box[1])
+            8 * max(4, math.ceil(side / step / 8) + 1)
+            for side in (box[2] - box[0], box[3] - box[1])
         )
         x, y = (box[0] + box[2] - width * step) / 2, (box[1] + box[3] - height * step) / 2
         now, before = (pyramid.window(x, y, step, width, height) for pyramid in (frame, earlier))

@@ -15,7 +15,7 @@ BRISK_SPEED = 2.0  # cells a second at which a flow channel is half full
 
 
 @kernel
-def _half_turns(x: float, y: float) -> float:
+def _half_turns(x: np.float32, y: np.float32) -> np.float32:
     """A cheap angle of (x, y) in [0, 2]: exact at multiples of 45°, within 4° between."""
     slant = np.float32(0.5) - np.float32(0.5) * x / (abs(x) + abs(y) + np.float32(1e-12))
     return slant if y >= 0 else np.float32(2) - slant

@@ -53,7 +53,9 @@ class RegionTracker:
         unclaimed = {region.id: region.box for region in self._regions}
         regions = []
         for box, motion in found:
-            shared, known = max(((overlap(box, b), i) for i, b in unclaimed.items()), default=(0, 0))
+            shared, known = max(
+                ((overlap(box, b), i) for i, b in unclaimed.items()), default=(0, 0)
+            )
             if shared:
                 del unclaimed[known]
             regions.append(Region(known if shared else next(self._ids), box, motion))

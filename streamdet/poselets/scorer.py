@@ -26,6 +26,14 @@ class Poselets:
     def __len__(self) -> int:
         return len(self.offsets)
 
+    def only(self, indices: np.ndarray) -> "Poselets":
+        return Poselets(self.templates[indices], self.offsets[indices], self.either_way[indices])
+
+    def rescaled(self, zero: np.ndarray, unit: np.ndarray) -> "Poselets":
+        """The same poselets, scoring (score - zero) / unit."""
+        templates = self.templates / unit[:, None, None]
+        return Poselets(templates, (self.offsets - zero) / unit, self.either_way)
+
     def score(self, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
         """The max-pooled activation of each poselet, and the box where it was found."""
         activations, places = self.match(cells)

@@ -1,0 +1,127 @@
+"""The commands `run` and `listen`."""
+
+import logging
+import signal
+import sys
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TextIO
+
+import click
+
+from streamdet.errors import StreamdetError
+from streamdet.outputs.lines import JsonLines, PlainLines
+from streamdet.outputs.messages import DEFAULT_ENDPOINT
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@click.option(
+    "--model",
+    help="A path, interactions or gestures.  [default: gestures for a webcam, else interactions]",
+)
+@click.option(
+    "--publish", metavar="ENDPOINT", help=f"Where to publish.  [default: {DEFAULT_ENDPOINT}]"
+)
+@click.option("--no-publish", is_flag=True, help="Open no socket.")
+@click.option("--jsonl", metavar="PATH|-", help="Append every message to a file, or print it.")
+@click.option(
+    "--rate",
+    type=click.FloatRange(5, 1000),
+    default=15,
+    show_default=True,
+    help="Frames to analyse for each second of video.",
+)
+@click.option("--realtime", is_flag=True, help="Play files at their own speed, like a camera.")
+@click.option("--loop", is_flag=True, help="Start files again at their end.")
+@click.option("--show", is_flag=True, help="Open a window with boxes, probabilities and keyframes.")
+def run(
+    sources: tuple[str, ...],
+    model: str | None,
+    publish: str | None,
+    no_publish: bool,
+    jsonl: str | None,
+    rate: float,
+    realtime: bool,
+    loop: bool,
+    show: bool,
+) -> None:
+    """Detect actions and publish them.
+
+    SOURCE is a webcam index or device, an rtsp(s):// or http(s):// URL, or a file.
+    NAME=SOURCE names the camera.
+    """
+    from streamdet.capture.source import parse_sources
+    from streamdet.model import load_model
+    from streamdet.outputs.publisher import Publisher
+    from streamdet.outputs.window import Windows, has_display
+    from streamdet.service import Output, serve
+
+    if publish and no_publish:
+        raise click.UsageError("Give --publish or --no-publish, not both.")
+    parsed = parse_sources(sources)
+    names = [model or ("gestures" if s.kind == "webcam" else "interactions") for s in parsed]
+    models = {name: load_model(name) for name in set(names)}
+    if show and not has_display():
+        raise StreamdetError("there is no display for --show; leave it out")
+    with ExitStack() as stack:
+        outputs: list[Output] = []
+        if not no_publish:
+            outputs.append(stack.enter_context(Publisher(publish or DEFAULT_ENDPOINT)).send)
+        outputs.append(JsonLines(sys.stdout) if jsonl == "-" else PlainLines(sys.stdout))
+        if jsonl not in (None, "-"):
+            outputs.append(JsonLines(stack.enter_context(_open_log(Path(jsonl)))))
+        cameras = [(source, models[name]) for source, name in zip(parsed, names, strict=True)]
+        windows = Windows() if show else None
+        stop = stop_on_signals()
+        if not serve(
+            cameras, outputs, stop, rate=rate, realtime=realtime, loop=loop, windows=windows
+        ):
+            sys.exit(1)
+
+
+@click.command()
+@click.argument("endpoints", metavar="[ENDPOINT...]", nargs=-1)
+@click.option("--json", "as_json", is_flag=True, help="Print every message, one object a line.")
+@click.option("--until-stopped", is_flag=True, help="Exit once every camera heard has stopped.")
+def listen(endpoints: tuple[str, ...], as_json: bool, until_stopped: bool) -> None:
+    """Print what one or more detectors publish."""
+    from streamdet.outputs.subscriber import Subscriber
+
+    show = JsonLines(sys.stdout) if as_json else PlainLines(sys.stdout)
+    running = set()
+    with Subscriber(*endpoints) as subscriber:
+        log.info("listening to %s", ", ".join(endpoints or [DEFAULT_ENDPOINT]))
+        for message in subscriber:
+            show(message)
+            running.add(camera := (message["run"], message["camera"]))
+            if message.get("state") == "stopped":
+                running.remove(camera)
+            if until_stopped and not running:
+                break
+
+
+def stop_on_signals() -> threading.Event:
+    """The first Ctrl-C or SIGTERM asks for a clean stop; a second one ends the process."""
+    stop = threading.Event()
+
+    def ask(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        stop.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, ask)
+    return stop
+
+
+def _open_log(path: Path) -> TextIO:
+    if path.is_file():
+        with path.open("rb") as file:
+            if file.read(1) not in (b"", b"{"):
+                raise StreamdetError(
+                    f"{path} holds something else than JSON lines; name a new file"
+                )
+    return path.open("a", encoding="utf-8")

@@ -1,0 +1,69 @@
+"""Frames and times in, predictions and events out. No thread, socket or clock inside."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from streamdet.errors import StreamdetError
+from streamdet.events import Event, EventTracker
+from streamdet.features.observer import Observer
+from streamdet.model import Model
+from streamdet.predictions import Predictor, RegionPrediction
+
+LONGEST_SIDE = 8192
+
+
+@dataclass(frozen=True)
+class Result:
+    time: float
+    regions: list[RegionPrediction]
+    events: list[Event]  # those that changed phase in this frame
+
+
+class Detector:
+    """Follows one camera. Detectors may share a model."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._observer = Observer()
+        self._predictor = Predictor(model)
+        self._events = EventTracker(model)
+        self._time = -math.inf
+
+    def update(self, image: np.ndarray, time: float) -> Result:
+        """Analyse a BGR frame taken at `time`, in seconds."""
+        _check_image(image)
+        if not (math.isfinite(time) and time >= self._time):
+            raise StreamdetError(
+                f"time {time} follows {self._time}; give seconds that never go back, "
+                "and use a new Detector for a new video"
+            )
+        self._time = time = float(time)
+        regions = self._predictor.update(self._observer.update(image, time), time)
+        return Result(time, regions, self._events.update(regions, time))
+
+    def finish(self) -> list[Event]:
+        """Close the open events at an end or a break in the stream. `update` may follow."""
+        self._observer.reset()
+        return self._events.close_all(self._time)
+
+
+def warm_up(model: Model) -> None:
+    """Compile every kernel now, rather than while a camera's frames are waiting."""
+    detector = Detector(model)
+    for step in range(2):
+        image = np.zeros((96, 96, 3), np.uint8)
+        image[16:80, 16 + 16 * step : 48 + 16 * step] = 255
+        detector.update(image, step / 10)
+
+
+def _check_image(image: np.ndarray) -> None:
+    if not isinstance(image, np.ndarray):
+        raise StreamdetError(f"a frame is a {type(image).__name__}; give a BGR NumPy array")
+    if image.dtype != np.uint8 or image.shape[2:] != (3,):
+        raise StreamdetError(
+            f"a frame is {image.dtype} of shape {image.shape}; give uint8 BGR, (height, width, 3)"
+        )
+    if image.size == 0 or max(image.shape) > LONGEST_SIDE:
+        raise StreamdetError(f"a frame has shape {image.shape}; sides must be 1 to {LONGEST_SIDE}")

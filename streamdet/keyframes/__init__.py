@@ -1,0 +1,1 @@
+"""Actions as chains of keyframes: the model, its dynamic program and its learning."""

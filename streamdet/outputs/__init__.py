@@ -1,0 +1,1 @@
+"""Where messages go: ZeroMQ, JSON lines, the terminal and a window."""
