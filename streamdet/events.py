@@ -9,9 +9,9 @@ from streamdet.boxes import Box, overlap, union
 from streamdet.model import Model
 from streamdet.predictions import RegionPrediction
 
-EARLY_ABOVE = 0.6
-CONFIRM_ABOVE = 0.8
-CLOSE_BELOW = 0.25
+EARLY_ABOVE = 0.4
+CONFIRM_ABOVE = 0.55
+CLOSE_BELOW = 0.2
 
 Phase = Literal["early", "confirmed", "ended", "withdrawn"]
 

@@ -104,7 +104,7 @@ def _settle_facing(
     for action in np.unique(actions):
         best_either, best_handed = np.sort(merits[:, actions == action])[:, -SEEDS // 4 :].mean(1)
         either_way[actions == action] = best_handed < HANDED_GAIN * max(best_either, 1)
-    scores: np.ndarray = np.where(either_way, either, handed)
+    scores = np.where(either_way[None], either, handed)
     return replace(seeds, either_way=either_way), scores
 
 

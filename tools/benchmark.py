@@ -1,0 +1,99 @@
+"""What streamdet costs on a video: CPU for each stage, through the Python API, and as a command.
+
+    python tools/benchmark.py VIDEO [--model M]
+
+Run it on an idle machine. A share of a core is CPU seconds for each second of video.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+import cv2
+import numba
+
+import streamdet
+from streamdet.capture.decoder import Decoder
+from streamdet.capture.source import parse_source
+from streamdet.detector import warm_up
+from streamdet.events import EventTracker
+from streamdet.features.observer import Observer
+from streamdet.predictions import Predictor
+
+
+def by_stage(video: Path, model: streamdet.Model) -> float:
+    """Print CPU for each analysed frame, and return the video's length."""
+    spent: dict[str, float] = defaultdict(float)
+
+    @contextmanager
+    def stage(name: str) -> Iterator[None]:
+        began = time.process_time()
+        yield
+        spent[name] += time.process_time() - began
+
+    observer, predictor, tracker = Observer(), Predictor(model), EventTracker(model)
+    analysed = 0
+    with stage("decoding"), Decoder(parse_source(video)) as decoder:
+        for image, moment in decoder.frames():
+            analysed += 1
+            with stage("regions and features"):
+                views = observer.update(image, moment)
+            with stage("poselets, keyframes and events"):
+                tracker.update(predictor.update(views, moment), moment)
+    spent["analysis in all"] = sum(spent.values()) - spent["decoding"]
+    spent["decoding"] -= spent["analysis in all"]
+    rate = analysed / decoder.duration
+    print(f"{image.shape[1]}x{image.shape[0]}, {decoder.duration:.1f} s, {rate:.1f} analysed a second")
+    for name, seconds in spent.items():
+        print(f"  {name:<32}{1000 * seconds / analysed:6.2f} ms of CPU an analysed frame")
+    return decoder.duration
+
+
+def through_api(video: Path, model: streamdet.Model) -> float:
+    began = time.process_time()
+    detector = streamdet.Detector(model)
+    for frame in streamdet.open_source(video):
+        detector.update(frame.image, frame.time)
+    return time.process_time() - began
+
+
+def as_command(video: Path, model: str, *options: str) -> float:
+    """CPU seconds of the whole process, start-up and publishing included."""
+    command = [sys.executable, "-m", "streamdet", "run", str(video), "--model", model, *options]
+    before = os.times()
+    done = subprocess.run(
+        [*command, "--publish", "tcp://127.0.0.1:*", "--jsonl", "-"], capture_output=True, check=True
+    )
+    after = os.times()
+    if dropped := json.loads(done.stdout.splitlines()[-1])["dropped"]:
+        print(f"  {dropped} frames were dropped")
+    return sum(after[2:4]) - sum(before[2:4])
+
+
+@click.command(help=__doc__)
+@click.argument("video", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--model", "name", default="interactions")
+def main(video: Path, name: str) -> None:
+    if numba.config.DISABLE_JIT:
+        raise click.ClickException("unset NUMBA_DISABLE_JIT: this measures the compiled kernels")
+    model = streamdet.load_model(name)
+    warm_up(model)
+    costs = {"Python API": through_api(video, model)}
+    cv2.setNumThreads(1)  # as the command does
+    duration = by_stage(video, model)
+    if os.name == "posix":  # Windows does not report a child's CPU
+        costs["streamdet run"] = as_command(video, name)
+        costs["streamdet run --realtime"] = as_command(video, name, "--realtime")
+    for interface, seconds in costs.items():
+        print(f"  {interface:<32}{seconds / duration:6.1%} of one core")
+
+
+if __name__ == "__main__":
+    main()
