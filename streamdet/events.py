@@ -9,9 +9,9 @@ from streamdet.boxes import Box, overlap, union
 from streamdet.model import Model
 from streamdet.predictions import RegionPrediction
 
-EARLY_ABOVE = 0.4
-CONFIRM_ABOVE = 0.55
-CLOSE_BELOW = 0.2
+EARLY_ABOVE = 0.35
+CONFIRM_ABOVE = 0.5
+CLOSE_BELOW = 0.18
 
 Phase = Literal["early", "confirmed", "ended", "withdrawn"]
 
@@ -99,7 +99,6 @@ class EventTracker:
 
     def _close(self, region: int, time: float) -> Event:
         event = self._open.pop(region)
-        if event.phase == "early":
-            return replace(event, phase="withdrawn", time=time, end=time)
+        phase: Phase = "withdrawn" if event.phase == "early" else "ended"
         end = min(time, event.end + self._tail[event.action])
-        return replace(event, phase="ended", time=time, end=end)
+        return replace(event, phase=phase, time=time, end=end)

@@ -87,9 +87,9 @@ class RtspServer:
             command = [program("mediamtx"), "mediamtx.yml"]
             self.process = self._spawn(*command, cwd=self._folder, stdout=file)
         self._wait_for("listener opened", log)
-        options = "-c copy -f rtsp -rtsp_transport tcp".split()
+        options = ["-c", "copy", "-f", "rtsp", "-rtsp_transport", "tcp"]
         address = f"rtsp://127.0.0.1:{self._port}/cam"
-        reading = "-v quiet -re -stream_loop -1 -i".split()
+        reading = ["-v", "quiet", "-re", "-stream_loop", "-1", "-i"]
         self._spawn(program("ffmpeg"), *reading, video, *options, address)
         self._wait_for("is publishing", log)
 

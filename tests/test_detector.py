@@ -6,6 +6,7 @@ from streamdet import Detector, StreamdetError, load_model, open_source
 from streamdet.evaluation.detections import detect
 from streamdet.progress import silent
 from streamdet.training.footage import observe_all
+from streamdet.training.labels import Video
 
 
 def events_in(frames):
@@ -41,7 +42,7 @@ def test_each_gesture_is_one_event_that_opens_while_it_lasts(scene, rate, change
 
 
 def test_evaluation_sees_the_same_events_as_live_use(scene):
-    (footage,) = observe_all([scene[0]], silent)
+    (footage,) = observe_all([Video(scene[0], "", ())], silent)
     assert detect(load_model("gestures"), footage) == events_in(frames_of(scene[0])) != []
 
 

@@ -70,7 +70,9 @@ def test_equals_brute_force(seed, dropped):
                 if times[m] - times[frames[-1]] <= tau
                 and all(LEAST_GAP <= gap <= tau for gap in np.diff(times[list(frames)]))
             ]
-            best = max((equation_1(chains, action, activations[f]) for f in allowed), default=-np.inf)
+            best = max(
+                (equation_1(chains, action, activations[f]) for f in allowed), default=-np.inf
+            )
             assert score == pytest.approx(best, abs=1e-3)
 
 
@@ -113,4 +115,6 @@ def test_training_knows_where_a_chain_fits(seed):
     chains = random_chains(rng, KEYFRAMES)
     chains.tau[:] = TRAINING_TAU
     activations, times = random_stream(rng, 6, 15, rng.uniform(0, 0.95))
-    assert fits_a_chain(times) == np.isfinite(scan(chains, activations, times).scores[:, 0, -1]).any()
+    assert (
+        fits_a_chain(times) == np.isfinite(scan(chains, activations, times).scores[:, 0, -1]).any()
+    )

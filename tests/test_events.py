@@ -16,7 +16,10 @@ MODEL = SimpleNamespace(
 
 def region(time, kick=0.0, hug=0.0, seen=4, id=1, box=(0, 0, 100, 100)):
     keyframes = tuple(time - 0.125 * np.arange(seen)[::-1])
-    actions = {"kick": ActionPrediction(kick, 0, keyframes), "hug": ActionPrediction(hug, 0, keyframes)}
+    actions = {
+        "kick": ActionPrediction(kick, 0, keyframes),
+        "hug": ActionPrediction(hug, 0, keyframes),
+    }
     return RegionPrediction(id, box, actions, np.empty(0), np.empty(0))
 
 

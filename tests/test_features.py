@@ -46,6 +46,13 @@ def test_flow_cells_equal_a_naive_version(x, y, step):
     np.testing.assert_allclose(cells[..., BINS:], 255 * expected, atol=1.01)
 
 
+def test_still_edges_count_for_less_than_moving_ones():
+    values = np.array([[200] * BINS + [flow] * BINS for flow in (0, 4, 100)], np.uint8)
+    histograms.favour_motion(values)
+    assert 0 < values[0, 0] < values[1, 0] < values[2, 0] == 200
+    assert values[:, BINS].tolist() == [0, 4, 100]
+
+
 def test_a_mirrored_picture_gives_mirrored_cells():
     rng = np.random.default_rng(0)
     image = rng.integers(0, 256, (5 * CELL_PIXELS + 2, 6 * CELL_PIXELS + 2), np.uint8)

@@ -88,7 +88,14 @@ def test_groups_that_share_a_video_are_one(read):
 
 
 def test_a_folder_is_read_past_its_stray_files(tmp_path):
-    for name in ("wave/1.MOV", "wave/._1.MOV", "wave/notes.txt", "None/2.mp4", ".old/3.mp4", "4.mp4"):
+    for name in (
+        "wave/1.MOV",
+        "wave/._1.MOV",
+        "wave/notes.txt",
+        "None/2.mp4",
+        ".old/3.mp4",
+        "4.mp4",
+    ):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     found = {name: labels for name, _, labels in summary(read_data([tmp_path]))}

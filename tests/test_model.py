@@ -35,7 +35,10 @@ def test_a_model_opens_as_it_was_saved(model, tmp_path):
 def test_damage_is_refused_or_harmless(model, saved):
     whole, rng = saved.read_bytes(), np.random.default_rng(0)
     refused = 0
-    for place in [*rng.integers(0, len(whole), 60), *rng.integers(len(whole) - 1000, len(whole), 200)]:
+    for place in [
+        *rng.integers(0, len(whole), 60),
+        *rng.integers(len(whole) - 1000, len(whole), 200),
+    ]:
         saved.write_bytes(whole[:place] + bytes([whole[place] ^ 0x55]) + whole[place + 1 :])
         try:
             assert_same(load_model(saved), model)

@@ -24,7 +24,9 @@ def test_a_wheel_runs_the_demo_from_another_folder(tmp_path):
 
     env = os.environ | {"PYTHONPATH": str(site)}
     command = [sys.executable, "-m", "streamdet", "demo"]
-    done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=180)
+    done = subprocess.run(
+        command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=180
+    )
     assert done.returncode == 0, done.stderr
     assert "scene is synthetic" in done.stdout
     assert tuple(re.findall(r"confirmed +(\w+)", done.stdout)) == DEMO_GESTURES

@@ -9,7 +9,7 @@ from streamdet.demo.scene import record
 from streamdet.evaluation.protocol import summarise, try_model
 from streamdet.progress import silent
 from streamdet.training import footage
-from streamdet.training.labels import read_data
+from streamdet.training.labels import Video, read_data
 
 
 def test_train_then_classify_unseen_clips(clips, tmp_path):
@@ -18,7 +18,9 @@ def test_train_then_classify_unseen_clips(clips, tmp_path):
     for path, motion in zip(unseen, ["wave", "arms_sideways"], strict=True):
         record(path, [motion], seed=300, pause=0.3)
     for share in (1, 0.5):
-        found = cli_json("classify", *unseen, "--model", tmp_path / "model.npz", "--observe", share, "--json")
+        found = cli_json(
+            "classify", *unseen, "--model", tmp_path / "model.npz", "--observe", share, "--json"
+        )
         assert [(row["video"], row["action"]) for row in found] == [
             (str(unseen[0]), "wave"),
             (str(unseen[1]), "raise"),
@@ -48,14 +50,16 @@ def test_an_action_and_its_mirror_image_can_be_two(tmp_path):
             images = [moving_blocks(t, (20, speed), speed=speed) for t in np.arange(45) / 30]
             for action, step in (("right", 1), ("left", -1)):
                 (tmp_path / folder / action).mkdir(parents=True, exist_ok=True)
-                write_video(tmp_path / folder / action / f"{speed}.avi", [i[:, ::step] for i in images])
+                write_video(
+                    tmp_path / folder / action / f"{speed}.avi", [i[:, ::step] for i in images]
+                )
     model = train(tmp_path / "learn")
     assert not model.poselets.either_way.any()
     assert summarise(try_model(model, read_data([tmp_path / "try"]), silent))["accuracy"] == 1
 
 
 def test_a_video_is_decoded_once_until_it_changes(clips, tmp_path, monkeypatch):
-    video = shutil.copy(clips / "wave/0.avi", tmp_path / "a.avi")
+    video = Video(shutil.copy(clips / "wave/0.avi", tmp_path / "a.avi"), "", ())
     decoded, observe = [], footage._observe
     monkeypatch.setattr(footage, "_observe", lambda *a: decoded.append(a) or observe(*a))
     first, again = (footage.observe_all([video], silent)[0] for _ in range(2))
@@ -64,7 +68,7 @@ def test_a_video_is_decoded_once_until_it_changes(clips, tmp_path, monkeypatch):
     first.cells_file.write_bytes(b"damaged")
     footage.observe_all([video], silent)
     assert len(decoded) == 2
-    shutil.copy(clips / "raise/0.avi", video)
+    shutil.copy(clips / "raise/0.avi", video.path)
     assert footage.observe_all([video], silent)[0].duration != first.duration
 
 
@@ -74,6 +78,7 @@ def test_a_video_is_decoded_once_until_it_changes(clips, tmp_path, monkeypatch):
         ("gone.avi,raise,,", "there is no video 'gone.avi'"),
         ("{clips}/raise/0.avi,raise,,", "too few examples: 'raise' has 1"),
         ("{clips}/wave/2.avi,wave,1,60", "line 4: the span 1 to 60 s lies outside"),
+        ("{clips}/none/0.avi,none,50,60", "lies outside"),
         ("labels.csv,wave,,", "not a video"),
         ("", "nothing to tell 'wave' from"),
     ],

@@ -50,7 +50,9 @@ def by_stage(video: Path, model: streamdet.Model) -> float:
     spent["analysis in all"] = sum(spent.values()) - spent["decoding"]
     spent["decoding"] -= spent["analysis in all"]
     rate = analysed / decoder.duration
-    print(f"{image.shape[1]}x{image.shape[0]}, {decoder.duration:.1f} s, {rate:.1f} analysed a second")
+    print(
+        f"{image.shape[1]}x{image.shape[0]}, {decoder.duration:.1f} s, {rate:.1f} analysed a second"
+    )
     for name, seconds in spent.items():
         print(f"  {name:<32}{1000 * seconds / analysed:6.2f} ms of CPU an analysed frame")
     return decoder.duration
@@ -69,7 +71,9 @@ def as_command(video: Path, model: str, *options: str) -> float:
     command = [sys.executable, "-m", "streamdet", "run", str(video), "--model", model, *options]
     before = os.times()
     done = subprocess.run(
-        [*command, "--publish", "tcp://127.0.0.1:*", "--jsonl", "-"], capture_output=True, check=True
+        [*command, "--publish", "tcp://127.0.0.1:*", "--jsonl", "-"],
+        capture_output=True,
+        check=True,
     )
     after = os.times()
     if dropped := json.loads(done.stdout.splitlines()[-1])["dropped"]:

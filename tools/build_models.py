@@ -44,10 +44,10 @@ def interactions(data: Path) -> tuple[Sets, Sets, int]:
 def gestures(data: Path) -> tuple[Sets, Sets, int]:
     training = {"gestures": _read(data, "gestures"), "rendered": _rendered(), **_negatives(data)}
     streamed = [
-        replace(video, labels=(replace(video.labels[0], end=footage.duration),))
+        replace(video, rows=(replace(video.labels[0], end=footage.duration),))
         for video, footage in zip(
             training["gestures"],
-            observe_all([video.path for video in training["gestures"]], progress_bar),
+            observe_all(training["gestures"], progress_bar),
             strict=True,
         )
     ]
@@ -61,7 +61,7 @@ def _read(data: Path, name: str) -> list[Video]:
 def _negatives(data: Path) -> Sets:
     return {
         "background": _read(data, "background"),
-        "gait": [replace(video, labels=()) for video in _read(data, "gait")],
+        "gait": [replace(video, rows=()) for video in _read(data, "gait")],
         "daily activities": [video for video in _read(data, "falls") if not video.labels],
     }
 
@@ -85,7 +85,7 @@ def _rendered() -> list[Video]:
 
 
 def train(videos: Sequence[Video]) -> Model:
-    return fit(videos, observe_all([video.path for video in videos], progress_bar), 0, progress_bar)
+    return fit(videos, 0, progress_bar)
 
 
 def measure(training: Sets, tests: Sets, folds: int) -> None:
@@ -93,7 +93,9 @@ def measure(training: Sets, tests: Sets, folds: int) -> None:
     outcomes: dict[str, list[Outcome]] = {name: [] for name in tests}
     for fold in range(folds):
         held_out = set(list(groups)[fold::folds])
-        model = train([v for videos in training.values() for v in videos if v.group not in held_out])
+        model = train(
+            [v for videos in training.values() for v in videos if v.group not in held_out]
+        )
         for name, videos in tests.items():
             unseen = [video for video in videos if video.group in held_out]
             outcomes[name] += try_model(model, unseen, progress_bar)

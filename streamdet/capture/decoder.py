@@ -17,7 +17,8 @@ ANALYSIS_RATE = 15.0
 OPEN_TIMEOUT = 8.0
 READ_TIMEOUT = 4.0
 
-# FFmpeg's own messages can quote a URL with its password.
+# OpenCV's and FFmpeg's own messages can quote a URL with its password.
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 # Otherwise one camera that hangs while opening blocks all the others.
 os.environ.setdefault("OPENCV_FFMPEG_IS_THREAD_SAFE", "1")
@@ -27,13 +28,13 @@ class Decoder:
     """Close it on the thread that reads it: a release during a read crashes OpenCV."""
 
     def __init__(self, source: Source) -> None:
-        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-        self._source = source
+        self.source = source
         self._capture = _OPENERS[source.kind](source)
         fps = self._capture.get(cv2.CAP_PROP_FPS)
-        self._period = 1 / fps if 0 < fps <= 1000 else 1 / 30
-        has_length = self._capture.get(cv2.CAP_PROP_FRAME_COUNT) > 0
-        downloaded = source.kind == "url" and source.shown.startswith("http") and has_length
+        self.fps = fps if 0 < fps <= 1000 else 30.0
+        self._period = 1 / self.fps
+        self.declared_duration = max(0, self._capture.get(cv2.CAP_PROP_FRAME_COUNT)) * self._period
+        downloaded = source.shown.startswith("http") and self.declared_duration > 0
         self.live = source.kind != "file" and not downloaded
         self.duration = 0.0  # of what has been decoded so far
 
@@ -57,7 +58,7 @@ class Decoder:
             decoded, image = self._capture.retrieve()
             if decoded:
                 yield image, moment
-        if self._source.kind == "file":
+        if self.source.kind == "file":
             self._check_whole()
 
     def _grab(self) -> Iterator[float]:
@@ -66,7 +67,7 @@ class Decoder:
             asked = time.perf_counter()
             # A frozen server gives a stale "successful" frame after each timeout.
             if not self._capture.grab() or (
-                self._source.kind == "url" and time.perf_counter() - asked > 0.95 * READ_TIMEOUT
+                self.source.kind == "url" and time.perf_counter() - asked > 0.95 * READ_TIMEOUT
             ):
                 return
             stamp = self._stamp()
@@ -80,18 +81,18 @@ class Decoder:
 
     def _stamp(self) -> float:
         # MJPEG over HTTP carries no times: FFmpeg makes them up at 25 a second.
-        if self.live and not self._source.shown.startswith("rtsp"):
+        if self.live and not self.source.shown.startswith("rtsp"):
             return time.perf_counter()
         return self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
 
     def _check_whole(self) -> None:
-        if is_cut_short(Path(str(self._source.target))):
+        if is_cut_short(Path(str(self.source.target))):
             raise StreamdetError(
-                f"{self._source.shown} is truncated after {self.duration:.1f} s; "
+                f"{self.source.shown} is truncated after {self.duration:.1f} s; "
                 "copy or export it again"
             )
         if self.duration <= self._period:
-            raise _not_a_video(self._source)
+            raise _not_a_video(self.source)
 
 
 def _open_file(source: Source) -> cv2.VideoCapture:

@@ -78,7 +78,7 @@ def classify(clips: tuple[str, ...], name: str, observe: float, as_json: bool) -
     for clip in progress_bar(clips, desc="Classifying", total=len(clips)):
         try:
             with Decoder(parse_source(Path(clip))) as decoder:
-                evidence = Evidence(model, watch(decoder))
+                evidence = Evidence(model, watch(decoder, progress_bar))
         except StreamdetError as error:
             log.error("%s", error)
             failed = True

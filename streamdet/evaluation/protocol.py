@@ -26,10 +26,8 @@ Outcome = ClipOutcome | Tally
 
 
 def try_model(model: Model, videos: Sequence[Video], progress: Progress) -> list[Outcome]:
-    footage = _observe(videos, progress)
-    return in_parallel(
-        lambda video: try_video(model, video, footage[video]), videos, "Evaluating", progress
-    )
+    pairs = list(zip(videos, observe_all(videos, progress), strict=True))
+    return in_parallel(lambda pair: try_video(model, *pair), pairs, "Evaluating", progress)
 
 
 def cross_validate(videos: Sequence[Video], seed: int, progress: Progress) -> list[Outcome]:
@@ -38,16 +36,15 @@ def cross_validate(videos: Sequence[Video], seed: int, progress: Progress) -> li
     folds = split_by_group(videos, MOST_FOLDS)
     if len(folds) < 2:
         raise StreamdetError("cross-validation needs two groups or more; add one, or give --model")
-    footage = _observe(videos, progress)
-    outcomes = {}
+    observe_all(videos, progress)  # a bad video is refused before the long work
+    outcomes: dict[Video, Outcome] = {}
     for held_out in progress(folds, desc="Cross-validating", total=len(folds)):
         rest = [video for video in videos if video not in held_out]
         try:
-            check_enough(rest)
-            model = fit(rest, [footage[video] for video in rest], seed)
+            model = fit(rest, seed, progress)
         except StreamdetError as error:
             raise StreamdetError(f"with group {held_out[0].group} left out, {error}") from None
-        outcomes.update({video: try_video(model, video, footage[video]) for video in held_out})
+        outcomes.update(zip(held_out, try_model(model, held_out, progress), strict=True))
     return [outcomes[video] for video in videos]
 
 
@@ -99,11 +96,3 @@ def summarise(outcomes: Sequence[Outcome]) -> dict[str, Any]:
 
 def _ratio(part: float, whole: float) -> float | None:
     return round(part / whole, 4) if whole else None
-
-
-def _observe(videos: Sequence[Video], progress: Progress) -> dict[Video, Footage]:
-    footage = dict(zip(videos, observe_all([v.path for v in videos], progress), strict=True))
-    for video, seen in footage.items():
-        for label in video.labels:
-            label.span(seen.duration)  # refuse a bad span before the long work
-    return footage

@@ -11,13 +11,19 @@ import cv2
 import numpy as np
 
 from streamdet.boxes import Box, area
-from streamdet.features.histograms import CELL_PIXELS, CHANNELS, flow_cells, gradient_cells
+from streamdet.features.histograms import (
+    CELL_PIXELS,
+    CHANNELS,
+    favour_motion,
+    flow_cells,
+    gradient_cells,
+)
 from streamdet.features.pyramid import Pyramid
 
-PATCH_CELLS = 6  # the side of a poselet
-LEVELS = 4
+PATCH_CELLS = 8  # the side of a poselet
+LEVELS = 3
 LEVELS_PER_OCTAVE = 2
-FINEST_CELLS = 16  # the most cells along a region's size
+FINEST_CELLS = 13  # the most cells along a region's size
 LEAST_CELL = 4.0  # source pixels
 FLOW_PIXELS = 88  # along a region's size
 STILL_CHANGE, MOVING_CHANGE = 2.0, 6.0  # grey levels between which flow comes to be believed
@@ -48,6 +54,7 @@ class CellExtractor:
             width, height = columns * CELL_PIXELS + 2, rows * CELL_PIXELS + 2
             gradient_cells(frame.window(x - step, y - step, step, width, height), cells)
             flow_cells(flow, (flow_x - x) / side, (flow_y - y) / side, flow_step / side, cells)
+        favour_motion(values)
         return Cells(values, np.array(levels, np.float32))
 
     def _measure_flow(

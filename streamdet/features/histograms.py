@@ -12,6 +12,8 @@ MIRRORED_CHANNEL = np.array([0, 7, 6, 5, 4, 3, 2, 1, 12, 11, 10, 9, 8, 15, 14, 1
 
 FAINT_CONTRAST = 6.0  # grey levels across two pixels; weaker texture is not amplified
 BRISK_SPEED = 2.0  # cells a second at which a flow channel is half full
+STILL_EDGE = 0.4  # the weight of gradients in a cell without flow
+MOVING_FLOW = 40  # the sum of a cell's flow channels at which it counts as fully moving
 
 
 @kernel
@@ -107,3 +109,12 @@ def flow_cells(flow: np.ndarray, x: float, y: float, step: float, cells: np.ndar
             for b in range(BINS):
                 mean = sums[row + 1, column + 1, b]
                 cells[row, column, BINS + b] = np.uint8(255 * mean / (mean + BRISK_SPEED))
+
+
+@kernel
+def favour_motion(values: np.ndarray) -> None:
+    """Weaken still edges, which tell more of the room than of the action."""
+    for cell in values:
+        moving = min(cell[BINS:].sum() / MOVING_FLOW, 1)
+        for b in range(BINS):
+            cell[b] = np.uint8(cell[b] * (STILL_EDGE + moving * (1 - STILL_EDGE)) + 0.5)

@@ -19,11 +19,11 @@ from streamdet.progress import Progress, in_parallel
 SEEDS, PROMISING, KEPT = 120, 64, 32  # for each action
 MEMBER_SHARE = 0.5  # of an action's examples, whose best matches make up a poselet
 RIVAL_SHARE = 0.2  # of the other examples, whose best matches it is pushed away from
-RIVAL_WEIGHT = 0.4
+RIVAL_WEIGHT = 0.5
 MOST_ALIKE = 0.6  # cosine above which a poselet is a copy
 HANDED_GAIN = 1.5  # how much better one-way poselets must do for an action to be given them
 
-_CENTRED = np.array([0.1, 0.5, 1, 1, 0.5, 0.1], np.float32)
+_CENTRED = np.hanning(PATCH_CELLS + 2)[1:-1]
 
 
 class Sample(NamedTuple):
@@ -78,7 +78,7 @@ def _seeds(
             patches = random_patches(sample.frames, 1000, rng)
             cells = patches[:, 0].reshape(-1, PATCH_CELLS, PATCH_CELLS // 2, CHANNELS)
             moving_edges = cells[..., :BINS].sum(-1) * cells[..., BINS:].sum(-1)
-            appeal = (moving_edges @ _CENTRED[:3] @ _CENTRED).astype(float) ** 2 + 1e-9
+            appeal = (moving_edges @ _CENTRED[: PATCH_CELLS // 2] @ _CENTRED) ** 2 + 1e-9
             seeds.append(patches[rng.choice(len(patches), count, False, appeal / appeal.sum())])
             sources += [(sample.action, sample.fold)] * count
     actions, folds = np.array(sources).T

@@ -14,6 +14,7 @@ from streamdet.jit import kernel
 
 _ROW = PATCH_CELLS // 2 * CHANNELS
 HALF = PATCH_CELLS * _ROW
+PLAINLY_ABSENT = -0.5
 BLOCK = 4  # patches and templates are multiplied four by four, to stay in registers
 
 
@@ -37,12 +38,17 @@ class Poselets:
     def score(self, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
         """The max-pooled activation of each poselet, and the box where it was found."""
         activations, places = self.match(cells)
-        return activations, _boxes(cells.levels, places)
+        return saturate(activations), _boxes(cells.levels, places)
 
     def match(self, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
-        """As `score`, with each poselet's row of `list_places` for its box."""
+        """Each poselet's best raw score, and its row of `list_places`."""
         best, places = _best_matches(cells.values, cells.levels, self.templates, self.either_way)
         return best + self.offsets, places
+
+
+def saturate(activations: np.ndarray) -> np.ndarray:
+    """How badly an absent poselet fits says more about the scene than about the action."""
+    return np.maximum(activations, np.float32(PLAINLY_ABSENT))
 
 
 def patches_at(cells: Cells, places: np.ndarray) -> np.ndarray:

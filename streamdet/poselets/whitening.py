@@ -9,7 +9,7 @@ from streamdet.features.cells import Cells
 from streamdet.poselets.scorer import Poselets, list_places, patches_at
 
 PATCHES = 20_000
-SHRINKAGE = 1.0  # in mean variances; a few clips cannot tell which rare directions matter
+SHRINKAGE = 0.6  # in mean variances; a few clips cannot tell which rare directions matter
 
 
 class Whitening(NamedTuple):

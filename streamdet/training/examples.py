@@ -17,7 +17,7 @@ BACKGROUND_MARGIN = 0.3  # around a label, whose ends are never exact
 @dataclass(frozen=True, eq=False)
 class Example:
     action: str
-    group: str
+    video: Video
     footage: Footage
     indices: np.ndarray  # into footage.views, one for each frame
     span: tuple[float, float]
@@ -46,9 +46,7 @@ def cut_examples(video: Video, footage: Footage) -> list[Example]:
     for indices in _runs(views, background):
         start, end = views["time"][indices[[0, -1]]]
         pieces.append((BACKGROUND, indices, (start, end)))
-    return [
-        Example(action, video.group, footage, indices, span) for action, indices, span in pieces
-    ]
+    return [Example(action, video, footage, indices, span) for action, indices, span in pieces]
 
 
 def _claimed(views: np.ndarray, label: Label, span: tuple[float, float]) -> np.ndarray:

@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 import platformdirs
 
-from streamdet.capture.decoder import Decoder
+from streamdet.capture.decoder import ANALYSIS_RATE, Decoder
 from streamdet.capture.source import parse_source
 from streamdet.features.cells import LEVELS, Cells
 from streamdet.features.histograms import CHANNELS
@@ -22,7 +22,10 @@ from streamdet.features.observer import Observer, View
 from streamdet.features.regions import Region
 from streamdet.files import replacing
 from streamdet.progress import Progress, in_parallel
+from streamdet.training.labels import Video
+from streamdet.training.variations import AS_FILMED, Variation
 
+LONG_VIDEO = 120.0  # seconds past which a video gets a progress bar of its own
 CACHE_BYTES = 4 * 2**30
 IN_USE_SECONDS = 24 * 3600  # another run may still be reading what was used this recently
 
@@ -64,25 +67,46 @@ class Footage:
             yield [View(region, next(cells)) for region in regions], float(moment)
 
 
-def watch(decoder: Decoder) -> Iterator[tuple[list[View], float]]:
+def watch(
+    decoder: Decoder, progress: Progress, variation: Variation = AS_FILMED
+) -> Iterator[tuple[list[View], float]]:
     """As `Footage.replay`, straight from a video."""
     observer = Observer()
-    for image, moment in decoder.frames():
-        yield observer.update(image, moment), moment
+    frames: Iterable[tuple[np.ndarray, float]] = decoder.frames()
+    if decoder.declared_duration > LONG_VIDEO:
+        total = round(decoder.declared_duration * min(ANALYSIS_RATE, decoder.fps))
+        frames = progress(frames, desc="A long video", total=total)
+    for image, moment in frames:
+        yield observer.update(*variation.apply(image, moment)), moment
 
 
-def observe_all(paths: Sequence[Path], progress: Progress) -> list[Footage]:
+def observe_all(videos: Sequence[Video], progress: Progress) -> list[Footage]:
+    return observe_takes([(video, AS_FILMED) for video in videos], progress)
+
+
+def observe_takes(takes: Sequence[tuple[Video, Variation]], progress: Progress) -> list[Footage]:
+    """Times and region boxes are those of the video as filmed, so that its labels hold."""
     folder = Path(os.environ.get("STREAMDET_CACHE") or platformdirs.user_cache_dir("streamdet"))
     folder = folder / "features"
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    footage = in_parallel(lambda path: _cached(path, folder), paths, "Reading videos", progress)
+
+    def read(take: tuple[Video, Variation]) -> Footage:
+        video, variation = take
+        footage = _cached(video.path, variation, folder, progress)
+        for label in video.rows:
+            label.span(footage.duration)  # refuse a bad span before the long work
+        return footage
+
+    footage = in_parallel(read, takes, "Reading videos", progress)
     _prune(folder)
     return footage
 
 
-def _cached(path: Path, folder: Path) -> Footage:
+def _cached(path: Path, variation: Variation, folder: Path, progress: Progress) -> Footage:
     stat = path.stat()
-    identity = repr((str(path.resolve()), stat.st_size, stat.st_mtime_ns, _feature_code()))
+    identity = repr(
+        (str(path.resolve()), stat.st_size, stat.st_mtime_ns, variation, _feature_code())
+    )
     cells_file = folder / f"{hashlib.sha256(identity.encode()).hexdigest()[:32]}.cells"
     with (
         suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile),
@@ -93,17 +117,19 @@ def _cached(path: Path, folder: Path) -> Footage:
         if cells_file.stat().st_size == footage.views["length"].sum():
             cells_file.touch()
             return footage
-    return _observe(path, cells_file)
+    return _observe(path, variation, cells_file, progress)
 
 
-def _observe(path: Path, cells_file: Path) -> Footage:
+def _observe(path: Path, variation: Variation, cells_file: Path, progress: Progress) -> Footage:
     times, records = [], []
     with Decoder(parse_source(path)) as decoder, replacing(cells_file) as file:
-        for views, moment in watch(decoder):
+        for views, moment in watch(decoder, progress, variation):
             times.append(moment)
             for region, (values, levels) in views:
                 place = (file.tell(), values.nbytes)
-                records.append((moment, region.id, region.box, region.motion, levels, *place))
+                records.append(
+                    (moment, region.id, variation.undo(region.box), region.motion, levels, *place)
+                )
                 file.write(values.data)
     footage = Footage(decoder.duration, np.array(times), np.array(records, _VIEW), cells_file)
     with replacing(cells_file.with_suffix(".npz")) as file:

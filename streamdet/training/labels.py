@@ -12,7 +12,7 @@ from streamdet.errors import StreamdetError
 from streamdet.training.sheet import Row, read_sheet
 
 BACKGROUND = "none"
-END_SLACK = 0.55  # seconds: an end rounded up to the next whole second is still the video's end
+END_SLACK = 0.55  # seconds: an end rounded to the nearest second is still the video's end
 VIDEO_SUFFIXES = {
     *(".3gp", ".asf", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4"),
     *(".mpeg", ".mpg", ".mts", ".ogv", ".ts", ".webm", ".wmv"),
@@ -42,7 +42,12 @@ class Label:
 class Video:
     path: Path
     group: str
-    labels: tuple[Label, ...]  # of actions; all other time is background
+    rows: tuple[Label, ...]  # as the user listed them, `none` too
+
+    @property
+    def labels(self) -> tuple[Label, ...]:
+        """Those of actions. All other time is background."""
+        return tuple(label for label in self.rows if label.action != BACKGROUND)
 
     @property
     def is_clip(self) -> bool:
@@ -95,7 +100,6 @@ def _usual_spellings(actions: Iterable[str]) -> dict[str, str]:
 
 
 def _labels(rows: list[Row], spelling: dict[str, str]) -> tuple[Label, ...]:
-    actions: dict[tuple[float, float | None, Box | None], Label] = {}
     seen: dict[tuple[float, float | None, Box | None], Label] = {}
     for row in rows:
         label = Label(spelling[_key(row.action)], row.start, row.end, row.box, row.origin)
@@ -106,9 +110,7 @@ def _labels(rows: list[Row], spelling: dict[str, str]) -> tuple[Label, ...]:
                 f"{label.origin}: the same footage is {label.action!r} here and "
                 f"{first.action!r} at {first.origin}; keep one, or give each its times or box"
             )
-        if label.action != BACKGROUND:
-            actions[place] = first
-    return tuple(sorted(actions.values(), key=lambda label: (label.start or 0.0, label.action)))
+    return tuple(sorted(seen.values(), key=lambda label: (label.start or 0.0, label.action)))
 
 
 def _group_of_each(by_video: dict[Path, list[Row]]) -> dict[Path, str]:

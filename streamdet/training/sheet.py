@@ -14,6 +14,11 @@ from streamdet.errors import StreamdetError
 LARGEST_FILE = 50 * 2**20
 _CORNERS = ("x1", "y1", "x2", "y2")
 _COLUMNS = ("video", "action", "start", "end", "group", *_CORNERS)
+_OTHER_WORDS = {
+    "start": r".*(start|begin|onset)|(from|in)\b",
+    "end": r"(.*[\W_])?(end|stop|finish|until|offset)|(to|out)\b",
+    "group": r".*group",
+}
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECASE)
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)")
 
@@ -74,9 +79,10 @@ def _check_header(path: Path, header: list[str]) -> None:
         if header.count(name) > 1:
             raise StreamdetError(f"{path} has two columns named {name}; keep one")
     others = [name for name in header if name not in _COLUMNS]
-    for name in {"start", "end", "group"}.difference(header):
-        holding = [other for other in others if name in re.split(r"[\W_]+", other)]
-        if alike := holding or difflib.get_close_matches(name, others, cutoff=0.7):
+    for name, words in _OTHER_WORDS.items():
+        holding = [other for other in others if re.match(words, other)]
+        alike = holding or difflib.get_close_matches(name, others, cutoff=0.7)
+        if alike and name not in header:
             raise StreamdetError(f"{path} has a column {alike[0]!r}; name it {name}, or remove it")
     if ("start" in header) != ("end" in header):
         raise StreamdetError(f"{path} has only one of the columns start and end; give both")

@@ -2,7 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from itertools import cycle
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -12,25 +13,24 @@ from streamdet.keyframes.chains import stack
 from streamdet.keyframes.learning import ChainLearner, Learned, Track, fits_a_chain, learn_basis
 from streamdet.model import Model
 from streamdet.poselets.discovery import Discovered, Sample, discover
-from streamdet.poselets.scorer import Poselets
+from streamdet.poselets.scorer import Poselets, saturate
 from streamdet.progress import Progress, in_parallel, silent
 from streamdet.training.calibration import calibrate
 from streamdet.training.examples import Example, cut_examples
-from streamdet.training.footage import Footage, observe_all
+from streamdet.training.footage import observe_takes
 from streamdet.training.labels import BACKGROUND, Video, read_data
+from streamdet.training.variations import AS_FILMED, vary
 
 LEAST_EXAMPLES = 2
 MOST_ACTIONS = 32
 FOLDS = 5
-SAMPLED_EXAMPLES, SAMPLED_BACKGROUND, SAMPLED_FRAMES = 30, 60, 16  # what discovery looks at
+SAMPLED_EXAMPLES, SAMPLED_BACKGROUND, SAMPLED_FRAMES = 24, 60, 14  # what discovery looks at
 PRESENT_ABOVE = 0.5  # deviations over a poselet's mean activation
 
 
 def train(*data: str | os.PathLike[str], seed: int = 0, progress: Progress = silent) -> Model:
     """Learn the actions in folders of clips and in labels CSV files."""
-    videos = read_data(data)
-    check_enough(videos)
-    return fit(videos, observe_all([video.path for video in videos], progress), seed, progress)
+    return fit(read_data(data), seed, progress)
 
 
 def check_enough(videos: Sequence[Video]) -> None:
@@ -45,11 +45,10 @@ def check_enough(videos: Sequence[Video]) -> None:
         )
 
 
-def fit(
-    videos: Sequence[Video], footage: Sequence[Footage], seed: int, progress: Progress = silent
-) -> Model:
+def fit(videos: Sequence[Video], seed: int, progress: Progress = silent) -> Model:
+    check_enough(videos)
     actions = sorted({label.action for video in videos for label in video.labels})
-    examples = _usable_examples(videos, footage, actions)
+    examples = _usable_examples(videos, actions, progress)
     labels = np.array([-1 if e.action == BACKGROUND else actions.index(e.action) for e in examples])
     folds = _assign_folds(examples, labels)
     rng = np.random.default_rng(seed)
@@ -69,15 +68,18 @@ def fit(
 
 
 def _usable_examples(
-    videos: Sequence[Video], footage: Sequence[Footage], actions: Sequence[str]
+    videos: Sequence[Video], actions: Sequence[str], progress: Progress
 ) -> list[Example]:
-    examples = [
-        example
-        for video, seen in zip(videos, footage, strict=True)
-        for example in cut_examples(video, seen)
-        if fits_a_chain(example.times)
-    ]
-    counts = Counter(example.action for example in examples)
+    takes = vary(videos)
+    examples: list[Example] = []
+    counts: Counter[str] = Counter()
+    for (video, variation), footage in zip(takes, observe_takes(takes, progress), strict=True):
+        usable = [
+            example for example in cut_examples(video, footage) if fits_a_chain(example.times)
+        ]
+        examples += usable
+        if variation == AS_FILMED:
+            counts.update(example.action for example in usable)
     for action in actions:
         if counts[action] < LEAST_EXAMPLES:
             raise StreamdetError(
@@ -93,13 +95,18 @@ def _usable_examples(
 
 
 def _assign_folds(examples: Sequence[Example], labels: np.ndarray) -> np.ndarray:
-    """By group, or by example where that would put all of an action in one fold."""
-    first_seen = dict.fromkeys(examples[i].group for i in np.argsort(-labels, kind="stable"))
-    fold_of = {group: i % FOLDS for i, group in enumerate(first_seen)}
-    folds = np.array([fold_of[example.group] for example in examples])
-    if any(len(set(folds[labels == action])) < 2 for action in range(labels.max() + 1)):
-        for label in np.unique(labels):
-            folds[labels == label] = np.arange(np.count_nonzero(labels == label)) % FOLDS
+    """By group; where that puts all of an action in one fold, by video, and last by label."""
+    by_action = np.argsort(-labels, kind="stable")
+    keys: Sequence[Hashable]
+    for keys in (
+        [e.video.group for e in examples],
+        [e.video.path for e in examples],
+        [(e.video.path, e.action, e.span) for e in examples],
+    ):
+        dealt = dict(zip(dict.fromkeys(keys[i] for i in by_action), cycle(range(FOLDS))))
+        folds = np.array([dealt[key] for key in keys])
+        if all(len(set(folds[labels == action])) > 1 for action in range(labels.max() + 1)):
+            break
     return folds
 
 
@@ -134,7 +141,7 @@ def _activate(
     unit = acting.std(0) + np.float32(1e-3)
     zero = acting.mean(0) + PRESENT_ABOVE * unit
     tracks = [
-        Track(labels[i], folds[i], e.times, (raw[i] - zero) / unit, e.motion, e.span)
+        Track(labels[i], folds[i], e.times, saturate((raw[i] - zero) / unit), e.motion, e.span)
         for i, e in enumerate(examples)
     ]
     return discovered.poselets.rescaled(zero, unit), tracks
