@@ -70,7 +70,8 @@ def test_a_variable_rate_keeps_its_times(counter, tmp_path):
 @pytest.mark.parametrize("name", ["a.avi", "a.mkv", "a.mp4", "faststart.mp4"])
 def test_a_truncated_file_is_told_from_a_whole_one(tmp_path, name):
     video = tmp_path / name
-    inputs = ["-f", "lavfi", "-i", "testsrc=d=2:r=30", "-f", "lavfi", "-i", "sine=d=4", "-g", "5"]  # longer audio
+    # The audio is longer, so some containers declare more frames than they hold.
+    inputs = ["-f", "lavfi", "-i", "testsrc=d=2:r=30", "-f", "lavfi", "-i", "sine=d=4", "-g", "5"]
     ffmpeg(*inputs, *["-movflags", "faststart"] * name.startswith("fast"), video)
     assert len(list(open_source(video, rate=None))) == 60
     video.write_bytes(video.read_bytes()[: video.stat().st_size // 2])

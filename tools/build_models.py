@@ -24,7 +24,7 @@ from streamdet.training.labels import Label, Video, read_data
 from streamdet.training.trainer import fit
 
 MODELS = Path(__file__).parent.parent / "models"
-RENDERED_SCENES = 12
+RENDERED_SCENES = 18
 
 Sets = dict[str, list[Video]]
 
@@ -59,9 +59,10 @@ def _read(data: Path, name: str) -> list[Video]:
 
 
 def _negatives(data: Path) -> Sets:
+    """A fifth of the gait videos: they are much alike, and would outweigh all the rest."""
     return {
         "background": _read(data, "background"),
-        "gait": [replace(video, rows=()) for video in _read(data, "gait")],
+        "gait": [replace(video, rows=()) for video in _read(data, "gait")[::5]],
         "daily activities": [video for video in _read(data, "falls") if not video.labels],
     }
 

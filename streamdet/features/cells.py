@@ -23,7 +23,7 @@ from streamdet.features.pyramid import Pyramid
 PATCH_CELLS = 8  # the side of a poselet
 LEVELS = 3
 LEVELS_PER_OCTAVE = 2
-FINEST_CELLS = 13  # the most cells along a region's size
+FINEST_CELLS = 16  # the most cells along a region's size
 LEAST_CELL = 4.0  # source pixels
 FLOW_PIXELS = 88  # along a region's size
 STILL_CHANGE, MOVING_CHANGE = 2.0, 6.0  # grey levels between which flow comes to be believed

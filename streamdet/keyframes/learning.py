@@ -12,7 +12,7 @@ from streamdet.keyframes.dp import scan
 
 KEYFRAMES = 4
 RANK = 8
-PENALTY = 0.001  # C of Eq 5
+PENALTY = 0.0005  # C of Eq 5
 OWN_WEIGHT = 3.0  # of the action's few examples against the many others
 PAIRWISE_SCALE = 0.3  # small pairwise features make their weights dear
 BIAS_FEATURE = 10.0  # large, so that biases are hardly regularised
