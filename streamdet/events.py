@@ -7,11 +7,14 @@ from typing import Literal
 
 from streamdet.boxes import Box, overlap, union
 from streamdet.model import Model
-from streamdet.predictions import RegionPrediction
+from streamdet.predictions import ActionPrediction, RegionPrediction
 
 EARLY_ABOVE = 0.35
 CONFIRM_ABOVE = 0.5
-CLOSE_BELOW = 0.18
+CLOSE_BELOW = 0.25
+# While a chain still gains keyframes, a like action may overtake it: a kick begins as a punch does.
+SETTLE_SECONDS = 0.25
+CERTAIN_ABOVE = 0.97
 
 Phase = Literal["early", "confirmed", "ended", "withdrawn"]
 
@@ -39,10 +42,12 @@ class EventTracker:
         self._keyframes = model.chains.keyframes
         self._ids = count(1)
         self._open: dict[int, Event] = {}
+        self._spent: dict[int, Event] = {}  # each region's last confirmed event, once closed
 
     def update(self, regions: Sequence[RegionPrediction], time: float) -> list[Event]:
         """The events that changed phase."""
         changes = self._rehome(regions, time)
+        self._spent = {r.id: self._spent[r.id] for r in regions if r.id in self._spent}
         for region in regions:
             if region.id in self._open:
                 changes += self._advance(region, time)
@@ -69,6 +74,9 @@ class EventTracker:
         action, best = max(region.actions.items(), key=lambda item: item[1].probability)
         if best.probability < EARLY_ABOVE or not best.keyframes:
             return []
+        spent = self._spent.get(region.id)
+        if spent and best.keyframes[0] <= spent.end and best.probability <= spent.confidence:
+            return []  # a weaker reading of frames that are already explained
         start = max(0.0, best.keyframes[0] - self._lead[action])
         event = Event(
             next(self._ids), "early", action, best.probability, time, start, time,
@@ -91,7 +99,7 @@ class EventTracker:
                 box=union(event.box, region.box) if now.keyframes[-1] == time else event.box,
             )
         complete = now.keyframes_seen == self._keyframes and now.probability >= CONFIRM_ABOVE
-        confirms = event.phase == "early" and complete
+        confirms = event.phase == "early" and complete and _is_settled(now, time)
         if confirms:
             event = replace(event, phase="confirmed", time=time, end=time)
         self._open[region.id] = event
@@ -99,6 +107,12 @@ class EventTracker:
 
     def _close(self, region: int, time: float) -> Event:
         event = self._open.pop(region)
-        phase: Phase = "withdrawn" if event.phase == "early" else "ended"
+        phase: Phase = "withdrawn"
+        if event.phase == "confirmed":
+            phase, self._spent[region] = "ended", event
         end = min(time, event.end + self._tail[event.action])
         return replace(event, phase=phase, time=time, end=end)
+
+
+def _is_settled(action: ActionPrediction, time: float) -> bool:
+    return action.probability >= CERTAIN_ABOVE or time - action.keyframes[-1] >= SETTLE_SECONDS

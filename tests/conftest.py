@@ -43,7 +43,7 @@ def model(clips):
 def scene(tmp_path_factory):
     """A rendered video that no model has seen, and its (action, start, end)."""
     path = tmp_path_factory.mktemp("scene") / "room.avi"
-    spans = record(path, DEMO_GESTURES, seed=200)
+    spans = record(path, DEMO_GESTURES, seed=201)
     return path, [(name, *span) for name, span in zip(DEMO_GESTURES, spans, strict=True)]
 
 

@@ -79,6 +79,17 @@ def test_a_truncated_file_is_told_from_a_whole_one(tmp_path, name):
         list(open_source(video))
 
 
+def test_damage_part_way_does_not_end_a_file(tmp_path, caplog):
+    video = tmp_path / "a.mp4"
+    ffmpeg("-f", "lavfi", "-i", "testsrc=d=6:r=30", "-g", 10, video)
+    content = bytearray(video.read_bytes())
+    middle = len(content) // 2
+    content[middle : middle + 8000] = bytes(8000)
+    video.write_bytes(content)
+    assert list(open_source(video))[-1].time > 5.8
+    assert "is damaged at" in caplog.text
+
+
 def test_mjpeg_over_http_is_timed_by_the_clock():
     class Camera(BaseHTTPRequestHandler):
         def do_GET(self):

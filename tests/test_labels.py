@@ -59,6 +59,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(read, text):
         (CLEAN.replace("62.5", "70"), "empty or negative"),
         (CLEAN.replace("62.5", "-1"), "empty or negative"),
         (CLEAN.replace("63.75", '"1,234"'), "reads two ways"),
+        ("video;action;start;end\nb.mp4;fall;0,5;1.234\n", "reads two ways"),
         (CLEAN.replace("62.5", "62,5"), "more cells than the header"),
         (CLEAN.replace("start,end", "start_s,end_s"), "has a column"),
         (CLEAN.replace("start,end", "from,to"), "has a column"),

@@ -1,5 +1,6 @@
 """One open connection to a source: decoding, frame times, and choosing the frames to analyse."""
 
+import logging
 import math
 import os
 import time
@@ -16,6 +17,9 @@ from streamdet.errors import StreamdetError
 ANALYSIS_RATE = 15.0
 OPEN_TIMEOUT = 8.0
 READ_TIMEOUT = 4.0
+MOST_DAMAGED = 2000  # frames in a row
+
+log = logging.getLogger(__name__)
 
 # OpenCV's and FFmpeg's own messages can quote a URL with its password.
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
@@ -37,6 +41,7 @@ class Decoder:
         downloaded = source.shown.startswith("http") and self.declared_duration > 0
         self.live = source.kind != "file" and not downloaded
         self.duration = 0.0  # of what has been decoded so far
+        self._warned = False
 
     def __enter__(self) -> "Decoder":
         return self
@@ -63,13 +68,7 @@ class Decoder:
 
     def _grab(self) -> Iterator[float]:
         moment, last_stamp = 0.0, None
-        while True:
-            asked = time.perf_counter()
-            # A frozen server gives a stale "successful" frame after each timeout.
-            if not self._capture.grab() or (
-                self.source.kind == "url" and time.perf_counter() - asked > 0.95 * READ_TIMEOUT
-            ):
-                return
+        while self._next_frame():
             stamp = self._stamp()
             if last_stamp is not None:
                 elapsed = stamp - last_stamp
@@ -78,6 +77,19 @@ class Decoder:
             last_stamp = stamp
             self.duration = moment + self._period
             yield round(moment, 6)
+
+    def _next_frame(self) -> bool:
+        asked = time.perf_counter()
+        if self._capture.grab():
+            # A frozen server gives a stale "successful" frame after each timeout.
+            return self.source.kind != "url" or time.perf_counter() - asked < 0.95 * READ_TIMEOUT
+        # A damaged frame looks just like the end of the file.
+        if self.source.kind == "file" and any(self._capture.grab() for _ in range(MOST_DAMAGED)):
+            if not self._warned and not is_cut_short(Path(str(self.source.target))):
+                log.warning("%s is damaged at %.1f s; going on", self.source.shown, self.duration)
+            self._warned = True
+            return True
+        return False
 
     def _stamp(self) -> float:
         # MJPEG over HTTP carries no times: FFmpeg makes them up at 25 a second.

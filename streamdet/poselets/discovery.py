@@ -98,14 +98,13 @@ def _settle_facing(
     peaks = in_parallel(
         lambda s: (_peaks(seeds, s), _peaks(one_way, s)), samples, "Finding poselets", progress
     )
-    either, handed = np.array(peaks).swapaxes(0, 1)
+    either, handed = (np.array(scores) for scores in zip(*peaks, strict=True))
     merits = np.array([_merit(scores, own, unseen) for scores in (either, handed)])
     either_way = seeds.either_way.copy()
     for action in np.unique(actions):
         best_either, best_handed = np.sort(merits[:, actions == action])[:, -SEEDS // 4 :].mean(1)
         either_way[actions == action] = best_handed < HANDED_GAIN * max(best_either, 1)
-    scores = np.where(either_way[None], either, handed)
-    return replace(seeds, either_way=either_way), scores
+    return replace(seeds, either_way=either_way), np.where(either_way, either, handed)
 
 
 def _reestimate(

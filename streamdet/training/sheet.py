@@ -56,6 +56,9 @@ def _parse(path: Path, text: str) -> list[Row]:
     else:
         raise StreamdetError(f"{path} has no header row; it needs the columns video and action")
     _check_header(path, header)
+    # Where commas mark decimals, a point may group thousands, and the other way round.
+    decimal_commas = delimiter != "," and re.search(r"[;\t|]\d+,\d+ *([;\t|]|$)", text, re.M)
+    grouping = "." if decimal_commas else ","
     rows = []
     for cells in reader:
         origin = f"{path}, line {reader.line_num}"
@@ -65,7 +68,7 @@ def _parse(path: Path, text: str) -> list[Row]:
             )
         record = {name: cell.strip() for name, cell in zip(header, cells, strict=False)}
         if any(record.get(name) for name in _COLUMNS) and _names(cells) != header:
-            rows.append(_row(dict.fromkeys(_COLUMNS, "") | record, path.parent, origin, delimiter))
+            rows.append(_row(dict.fromkeys(_COLUMNS, "") | record, path.parent, origin, grouping))
     return rows
 
 
@@ -88,9 +91,9 @@ def _check_header(path: Path, header: list[str]) -> None:
         raise StreamdetError(f"{path} has only one of the columns start and end; give both")
 
 
-def _row(record: dict[str, str], folder: Path, origin: str, delimiter: str) -> Row:
+def _row(record: dict[str, str], folder: Path, origin: str, grouping: str) -> Row:
     def number(column: str) -> float | None:
-        return _number(record[column], f"{origin}: {column}", delimiter) if record[column] else None
+        return _number(record[column], f"{origin}: {column}", grouping) if record[column] else None
 
     for column in ("video", "action"):
         if not record[column]:
@@ -110,13 +113,15 @@ def _row(record: dict[str, str], folder: Path, origin: str, delimiter: str) -> R
     return Row(video, record["action"], start, end, record["group"], box, origin)
 
 
-def _number(text: str, where: str, delimiter: str) -> float:
+def _number(text: str, where: str, grouping: str) -> float:
     if clock := _CLOCK.fullmatch(text):
         return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
     if not _NUMBER.fullmatch(text):
         raise StreamdetError(f"{where} is {text!r}; write a number such as 62.5 or 1:02.5")
-    if delimiter != ";" and re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
-        raise StreamdetError(f"{where} is {text!r}, which reads two ways; write it without a comma")
+    if re.fullmatch(rf"[1-9]\d{{0,2}}[{grouping}]\d{{3}}", text):
+        raise StreamdetError(
+            f"{where} is {text!r}, which reads two ways; leave out or change the mark"
+        )
     return float(text.replace(",", "."))
 
 
