@@ -1,6 +1,6 @@
 """What streamdet costs on a video: CPU for each stage, through the Python API, and as a command.
 
-    python tools/benchmark.py VIDEO [--model M]
+    python tools/benchmark.py VIDEO [--model M] [--mediapipe PYTHON]
 
 Run it on an idle machine. A share of a core is CPU seconds for each second of video.
 """
@@ -28,7 +28,7 @@ from streamdet.features.observer import Observer
 from streamdet.predictions import Predictor
 
 
-def by_stage(video: Path, model: streamdet.Model) -> float:
+def by_stage(video: Path, model: streamdet.Model, mediapipe: str | None) -> float:
     """Print CPU for each analysed frame, and return the video's length."""
     spent: dict[str, float] = defaultdict(float)
 
@@ -39,22 +39,29 @@ def by_stage(video: Path, model: streamdet.Model) -> float:
         spent[name] += time.process_time() - began
 
     observer, predictor, tracker = Observer(), Predictor(model), EventTracker(model)
-    analysed = 0
+    moments = []
     with stage("decoding"), Decoder(parse_source(video)) as decoder:
         for image, moment in decoder.frames():
-            analysed += 1
+            moments.append(moment)
             with stage("regions and features"):
                 views = observer.update(image, moment)
             with stage("poselets, keyframes and events"):
                 tracker.update(predictor.update(views, moment), moment)
     spent["analysis in all"] = sum(spent.values()) - spent["decoding"]
     spent["decoding"] -= spent["analysis in all"]
+    analysed, (height, width) = len(moments), image.shape[:2]
     rate = analysed / decoder.duration
-    print(
-        f"{image.shape[1]}x{image.shape[0]}, {decoder.duration:.1f} s, {rate:.1f} analysed a second"
-    )
+    print(f"{width}x{height}, {decoder.duration:.1f} s, {rate:.1f} analysed a second")
     for name, seconds in spent.items():
         print(f"  {name:<32}{1000 * seconds / analysed:6.2f} ms of CPU an analysed frame")
+    if mediapipe:
+        command = [mediapipe, str(Path(__file__).with_name("time_mediapipe.py")), str(video)]
+        done = subprocess.run(
+            command, input=json.dumps(moments).encode(), capture_output=True, check=True
+        )
+        theirs = float(done.stdout)
+        ratio = theirs * analysed / spent["analysis in all"]
+        print(f"  {'MediaPipe Pose':<32}{1000 * theirs:6.2f} ms, {ratio:.1f} times as much")
     return decoder.duration
 
 
@@ -84,14 +91,15 @@ def as_command(video: Path, model: str, *options: str) -> float:
 @click.command(help=__doc__)
 @click.argument("video", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--model", "name", default="interactions")
-def main(video: Path, name: str) -> None:
+@click.option("--mediapipe", metavar="PYTHON", help="A Python that has MediaPipe, to compare with.")
+def main(video: Path, name: str, mediapipe: str | None) -> None:
     if numba.config.DISABLE_JIT:
         raise click.ClickException("unset NUMBA_DISABLE_JIT: this measures the compiled kernels")
     model = streamdet.load_model(name)
     warm_up(model)
     costs = {"Python API": through_api(video, model)}
     cv2.setNumThreads(1)  # as the command does
-    duration = by_stage(video, model)
+    duration = by_stage(video, model, mediapipe)
     if os.name == "posix":  # Windows does not report a child's CPU
         costs["streamdet run"] = as_command(video, name)
         costs["streamdet run --realtime"] = as_command(video, name, "--realtime")

@@ -1,5 +1,6 @@
 """The stages of training in order: examples, poselets, chains, the multi-class layer."""
 
+import logging
 import os
 from collections import Counter
 from collections.abc import Hashable, Sequence
@@ -26,6 +27,8 @@ MOST_ACTIONS = 32
 FOLDS = 5
 SAMPLED_EXAMPLES, SAMPLED_BACKGROUND, SAMPLED_FRAMES = 24, 60, 14  # what discovery looks at
 PRESENT_ABOVE = 0.5  # deviations over a poselet's mean activation
+
+log = logging.getLogger(__name__)
 
 
 def train(*data: str | os.PathLike[str], seed: int = 0, progress: Progress = silent) -> Model:
@@ -91,6 +94,8 @@ def _usable_examples(
             f"nothing to tell {actions[0]!r} from; add another action, or clips of other "
             f"movement as {BACKGROUND!r}"
         )
+    if still := sum(len(video.labels) for video in videos) - sum(counts[a] for a in actions):
+        log.warning("passing over %d labelled examples with under half a second of motion", still)
     return examples
 
 
