@@ -8,7 +8,7 @@ import numpy as np
 from streamdet.detector import Result
 from streamdet.predictions import RegionPrediction
 
-WIDTH = 960
+WIDTH = 800
 ROW, PANEL = 24, 270
 SHOWN_ACTIONS = 3
 LIKELY = 0.5
