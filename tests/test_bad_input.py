@@ -49,6 +49,7 @@ def folder(clips, tmp_path):
         ("listen 5555", "not a ZeroMQ endpoint"),
         ("classify cut.avi --model gestures", "cut.avi is truncated"),
         ("classify good.avi --model gestures --observe 50", "--observe"),
+        ("classify good.avi --model gestures --observe nan", "--observe"),
         ("train gone -o model", "gone does not exist"),
         ("train . -o model", "no sub-folder with videos"),
         ("train . -o good.avi", "no place for a model"),

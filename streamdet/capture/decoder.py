@@ -71,6 +71,7 @@ class Decoder:
         while self._next_frame():
             stamp = self._stamp()
             if last_stamp is not None:
+                stamp = stamp or last_stamp + self._period  # a frame without a time reads as 0
                 elapsed = stamp - last_stamp
                 longest = READ_TIMEOUT if self.live else math.inf
                 moment += elapsed if 0 < elapsed < longest else self._period

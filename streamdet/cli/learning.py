@@ -59,7 +59,6 @@ def train(data: tuple[str, ...], output: Path, seed: int) -> None:
 @click.option("--model", "name", required=True, help="A path, interactions or gestures.")
 @click.option(
     "--observe",
-    type=click.FloatRange(0, 1, min_open=True),
     default=1.0,
     help="The share of each clip to use, from its start.",
 )
@@ -74,6 +73,8 @@ def classify(clips: tuple[str, ...], name: str, observe: float, as_json: bool) -
     from streamdet.model import load_model
     from streamdet.training.footage import watch
 
+    if not 0 < observe <= 1:
+        raise StreamdetError(f"--observe is {observe:g}; give a share above 0 and up to 1, as 0.5")
     model, failed = load_model(name), False
     for clip in progress_bar(clips, desc="Classifying", total=len(clips)):
         try:
