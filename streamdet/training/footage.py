@@ -141,7 +141,8 @@ def _observe(path: Path, variation: Variation, cells_file: Path, progress: Progr
 def _feature_code() -> str:
     """Changes whenever the code behind the cached numbers does."""
     package = Path(__file__).parent.parent
-    files = [*package.glob("features/*.py"), package / "capture/decoder.py", Path(__file__)]
+    others = "boxes.py", "capture/decoder.py", "training/footage.py", "training/variations.py"
+    files = [*package.glob("features/*.py"), *(package / name for name in others)]
     code = b"".join(file.read_bytes() for file in sorted(files))
     return hashlib.sha256(code + cv2.__version__.encode()).hexdigest()
 
