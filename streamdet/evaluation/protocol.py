@@ -33,7 +33,7 @@ def try_model(model: Model, videos: Sequence[Video], progress: Progress) -> list
 def cross_validate(videos: Sequence[Video], seed: int, progress: Progress) -> list[Outcome]:
     """Leave one group out, or with more than ten groups, a tenth of them. In `videos` order."""
     check_enough(videos)
-    folds = split_by_group(videos, MOST_FOLDS)
+    folds = _split_by_group(videos)
     if len(folds) < 2:
         raise StreamdetError("cross-validation needs two groups or more; add one, or give --model")
     observe_all(videos, progress)  # a bad video is refused before the long work
@@ -48,11 +48,11 @@ def cross_validate(videos: Sequence[Video], seed: int, progress: Progress) -> li
     return [outcomes[video] for video in videos]
 
 
-def split_by_group(videos: Sequence[Video], most: int) -> list[list[Video]]:
+def _split_by_group(videos: Sequence[Video]) -> list[list[Video]]:
     """Groups are dealt out in order of their actions, so that folds hold a like mix."""
     by_action = sorted(videos, key=lambda v: (not v.labels, [one.action for one in v.labels[:1]]))
     groups = list(dict.fromkeys(video.group for video in by_action))
-    dealt = [set(groups[fold::most]) for fold in range(min(most, len(groups)))]
+    dealt = [set(groups[fold::MOST_FOLDS]) for fold in range(min(MOST_FOLDS, len(groups)))]
     return [[video for video in videos if video.group in fold] for fold in dealt]
 
 

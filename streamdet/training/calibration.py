@@ -73,6 +73,5 @@ def _seen_thresholds(tracks: Sequence[Track], scores: Sequence[np.ndarray]) -> n
     """For each prefix, midway between its usual peak in its action and a high one elsewhere."""
     peaks = np.array([frames.max(0) for frames in scores])
     own = np.array([track.action for track in tracks])[:, None] == np.arange(peaks.shape[1])
-    return (np.median(peaks[own], axis=0) + np.percentile(peaks[~own], 75, axis=0)).astype(
-        float
-    ) / 2
+    usual, high = np.median(peaks[own], axis=0), np.percentile(peaks[~own], 75, axis=0)
+    return (usual + high).astype(float) / 2
