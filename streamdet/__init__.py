@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from streamdet.capture.stream import Frame, open_source
-    from streamdet.detector import Detector, Result
+    from streamdet.detector import Detector
     from streamdet.errors import StreamdetError
     from streamdet.events import Event
     from streamdet.model import Model, load_model
     from streamdet.outputs.subscriber import Subscriber
+    from streamdet.recogniser import Result
     from streamdet.training.trainer import train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Detector",
     "Event",
@@ -31,7 +32,7 @@ _HOMES = {
     "Event": "events",
     "Frame": "capture.stream",
     "Model": "model",
-    "Result": "detector",
+    "Result": "recogniser",
     "StreamdetError": "errors",
     "Subscriber": "outputs.subscriber",
     "load_model": "model",

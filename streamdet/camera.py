@@ -5,21 +5,21 @@ import time
 from collections.abc import Callable, Iterable
 
 from streamdet.capture.stream import Frame, State, Stream
-from streamdet.detector import Detector, Result
+from streamdet.detector import Detector
 from streamdet.events import Event
-from streamdet.model import Model
 from streamdet.outputs.messages import Composer, Message
+from streamdet.recogniser import Result
 
 STATUS_INTERVAL = 1.0
 
 
 class Camera:
-    def __init__(self, stream: Stream, model: Model, run: str) -> None:
+    def __init__(self, stream: Stream, detector: Detector, run: str) -> None:
         self.name = stream.source.name
-        self.model = model
+        self.model = detector.model
         self.latest: tuple[Frame, Result] | None = None
         self._stream = stream
-        self._detector = Detector(model)
+        self._detector = detector
         self._composer = Composer(run, self.name)
         self._state: State = "connecting"
         self._analysed = 0

@@ -1,34 +1,34 @@
 """Frames and times in, predictions and events out. No thread, socket or clock inside."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
 from streamdet.errors import StreamdetError
-from streamdet.events import Event, EventTracker
+from streamdet.events import Event
 from streamdet.features.observer import Observer
+from streamdet.features.zones import Polygon, Zones
 from streamdet.model import Model
-from streamdet.predictions import Predictor, RegionPrediction
+from streamdet.recogniser import USUAL_SENSITIVITY, Recogniser, Result
 
 LONGEST_SIDE = 8192
-
-
-@dataclass(frozen=True)
-class Result:
-    time: float
-    regions: list[RegionPrediction]
-    events: list[Event]  # those that changed phase in this frame
 
 
 class Detector:
     """Follows one camera. Detectors may share a model."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(
+        self,
+        model: Model,
+        *,
+        sensitivity: float = USUAL_SENSITIVITY,
+        watch: Sequence[Polygon] = (),
+        ignore: Sequence[Polygon] = (),
+    ) -> None:
         self.model = model
-        self._observer = Observer()
-        self._predictor = Predictor(model)
-        self._events = EventTracker(model)
+        self._observer = Observer(Zones(watch, ignore))
+        self._recogniser = Recogniser(model, sensitivity)
         self._time = -math.inf
 
     def update(self, image: np.ndarray, time: float) -> Result:
@@ -40,20 +40,19 @@ class Detector:
                 "and use a new Detector for a new video"
             )
         self._time = time = float(time)
-        regions = self._predictor.update(self._observer.update(image, time), time)
-        return Result(time, regions, self._events.update(regions, time))
+        return self._recogniser.update(self._observer.update(image, time), time)
 
     def finish(self) -> list[Event]:
         """Close the open events at an end or a break in the stream. `update` may follow."""
         self._observer.reset()
-        return self._events.close_all(self._time)
+        return self._recogniser.tracker.close_all(self._time)
 
 
 def warm_up(model: Model) -> None:
     """Compile every kernel now, rather than while a camera's frames are waiting."""
     detector = Detector(model)
-    for step in range(2):
-        image = np.zeros((96, 96, 3), np.uint8)
+    for step in range(3):
+        image = np.zeros((96, 128, 3), np.uint8)
         image[16:80, 16 + 16 * step : 48 + 16 * step] = 255
         detector.update(image, step / 10)
 

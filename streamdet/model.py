@@ -4,6 +4,7 @@ import json
 import os
 import zipfile
 import zlib
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,14 +14,15 @@ from streamdet.errors import StreamdetError
 from streamdet.files import replacing
 from streamdet.keyframes.chains import LEAST_GAP, Chains
 from streamdet.keyframes.layer import Layer
-from streamdet.poselets.scorer import HALF, Poselets
+from streamdet.poselets.bags import WORDS, Bags
+from streamdet.poselets.bank import Poselets
+from streamdet.poselets.templates import HALF, Templates
+from streamdet.poselets.words import CENTRES, LENGTH, VOCABULARIES
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SHIPPED = ("interactions", "gestures")
 LARGEST_MODEL = 256 * 2**20
 LONGEST_TAU = 60.0
-
-_PARTS = {"poselets": Poselets, "chains": Chains, "layer": Layer}
 
 
 @dataclass(frozen=True)
@@ -30,16 +32,21 @@ class Model:
     chains: Chains
     layer: Layer
 
+    def arrays(self) -> dict[str, np.ndarray]:
+        parts = {
+            "templates": self.poselets.templates,
+            "bags": self.poselets.bags,
+            "chains": self.chains,
+            "layer": self.layer,
+        }
+        return {f"{p}.{name}": a for p, part in parts.items() for name, a in vars(part).items()}
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model whole or not at all."""
-        arrays = {
-            f"{part}.{name}": array
-            for part in _PARTS
-            for name, array in vars(getattr(self, part)).items()
-        }
-        header = json.dumps({"version": FORMAT_VERSION, "actions": self.actions})
+        names = {"actions": self.actions, "poselets": self.poselets.names}
+        header = json.dumps({"version": FORMAT_VERSION, **names})
         with replacing(Path(path)) as file:
-            np.savez_compressed(file, header=header, **arrays)
+            np.savez_compressed(file, allow_pickle=False, header=header, **self.arrays())
 
 
 def load_model(model: str | os.PathLike[str]) -> Model:
@@ -80,46 +87,60 @@ def _read(path: Path) -> Model:
             with archive.open(entry) as file:
                 arrays[Path(entry).stem] = np.lib.format.read_array(file, allow_pickle=False)
     header = json.loads(arrays.pop("header").item())
-    if header["version"] != FORMAT_VERSION:
+    if (version := header["version"]) != FORMAT_VERSION:
+        fix = "train it again" if version < FORMAT_VERSION else "upgrade streamdet"
         raise StreamdetError(
-            f"{path} has format version {header['version']!r} and this streamdet reads "
-            f"{FORMAT_VERSION}; upgrade streamdet"
+            f"{path} has format version {version!r} and this streamdet reads "
+            f"{FORMAT_VERSION}; {fix}"
         )
-    _validate(header["actions"], arrays)
-    fields: dict[str, dict[str, np.ndarray]] = {part: {} for part in _PARTS}
+    _validate(header["actions"], header["poselets"], arrays)
+    parts: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
     for key, array in arrays.items():
         part, name = key.split(".")
-        fields[part][name] = np.ascontiguousarray(array)
-    return Model(tuple(header["actions"]), **{p: kind(**fields[p]) for p, kind in _PARTS.items()})
+        parts[part][name] = np.ascontiguousarray(array)
+    kinds = Templates(**parts["templates"]), Bags(**parts["bags"])
+    poselets = Poselets(tuple(header["poselets"]), *kinds)
+    return Model(
+        tuple(header["actions"]), poselets, Chains(**parts["chains"]), Layer(**parts["layer"])
+    )
 
 
-def _validate(names: list[str], arrays: dict[str, np.ndarray]) -> None:
+def _validate(action_names: list[str], names: list[str], arrays: dict[str, np.ndarray]) -> None:
     """The kernels check no bounds, so every shape must be right."""
-    actions = len(set(names))
-    _, keyframes, poselets = arrays["chains.unary"].shape
-    rank = arrays["chains.basis"].shape[1]
+    actions, poselets, bags = len(action_names), len(names), len(arrays["bags.offsets"])
+    keyframes, rank = arrays["chains.unary"].shape[1], arrays["chains.basis"].shape[1]
     layout = {
-        "poselets.templates": ("float32", (poselets, 2, HALF)),
-        "poselets.offsets": ("float32", (poselets,)),
-        "poselets.either_way": ("bool", (poselets,)),
-        "chains.unary": ("float32", (actions, keyframes, poselets)),
+        "templates.weights": ("float32", (poselets - bags, 2, HALF)),
+        "templates.offsets": ("float32", (poselets - bags,)),
+        "templates.either_way": ("bool", (poselets - bags,)),
+        "bags.weights": ("float32", (bags, 2, WORDS)),
+        "bags.offsets": ("float32", (bags,)),
+        "bags.either_way": ("bool", (bags,)),
+        "bags.vocabulary": ("float32", (VOCABULARIES, CENTRES, LENGTH)),
+        "bags.frequency": ("float32", (WORDS,)),
+        "chains.unary": ("float32", (actions, keyframes, 2 * poselets)),
         "chains.pairwise": ("float32", (actions, keyframes - 1, rank, rank)),
         "chains.bias": ("float32", (actions, keyframes)),
         "chains.basis": ("float32", (2 * poselets, rank)),
         "chains.tau": ("float64", (actions,)),
-        "layer.weights": ("float64", (keyframes,)),
-        "layer.bias": ("float64", (actions,)),
-        "layer.seen_above": ("float64", (keyframes,)),
+        "layer.weights": ("float64", (keyframes, keyframes)),
+        "layer.bias": ("float64", (actions, keyframes)),
+        "layer.threshold": ("float64", (actions,)),
+        "layer.like_above": ("float64", (actions,)),
         "layer.lead": ("float64", (actions,)),
         "layer.tail": ("float64", (actions,)),
     }
     if not (
         layout == {key: (str(array.dtype), array.shape) for key, array in arrays.items()}
         and min(actions, keyframes, poselets, rank) > 0
-        and isinstance(names, list)
-        and len(names) == actions
-        and all(isinstance(name, str) and name for name in names)
+        and _are_names(action_names)
+        and _are_names(names)
         and all(np.isfinite(array).all() for array in arrays.values())
         and all(LEAST_GAP < tau <= LONGEST_TAU for tau in arrays["chains.tau"])
     ):
         raise ValueError("layout")
+
+
+def _are_names(names: list[str]) -> bool:
+    distinct = isinstance(names, list) and len(set(names)) == len(names)
+    return distinct and all(isinstance(name, str) and name for name in names)

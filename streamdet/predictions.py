@@ -1,15 +1,18 @@
-"""The half of the detector that needs a model: described regions in, predictions out."""
+"""Each region's poselets in, its action probabilities out: one dynamic program for each region."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from streamdet.boxes import Box
-from streamdet.features.observer import View
+from streamdet.boxes import Box, overlap
+from streamdet.keyframes.descriptor import Describer
 from streamdet.keyframes.dp import IncrementalDP
 from streamdet.keyframes.layer import probabilities
 from streamdet.model import Model
+from streamdet.poselets.bank import Sighting
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,9 @@ class ActionPrediction:
     probability: float
     odds: float  # log odds against background
     keyframes: tuple[float, ...]  # the times of those seen so far
+    alike: bool  # whether this frame, taken alone, looks like a part of the action
+    chain: tuple[float, ...]  # the times of the best whole chain of late, however poor
+    score: float  # that chain's, by Eq 1
 
     @property
     def keyframes_seen(self) -> int:
@@ -32,28 +38,83 @@ class RegionPrediction:
     poselet_boxes: np.ndarray
 
 
-class Predictor:
-    """Keeps one dynamic program for each region."""
+class Moment(NamedTuple):
+    """A recent frame of a region, kept so that a chain through it can be explained."""
+
+    time: float
+    sighting: Sighting
+    descriptor: np.ndarray
+
+
+class _Trail:
+    """What is remembered of one region."""
 
     def __init__(self, model: Model) -> None:
-        self._model = model
-        self._programs: dict[int, IncrementalDP] = {}
+        self.describer = Describer(len(model.poselets.names))
+        self.program = IncrementalDP(model.chains)
+        self.moments: deque[Moment] = deque()
+        self.best_odds = -np.inf
 
-    def update(self, views: Sequence[View], time: float) -> list[RegionPrediction]:
-        self._programs = {
-            region.id: self._programs.get(region.id) or IncrementalDP(self._model.chains)
-            for region, _ in views
-        }
-        return [self._predict(view, time) for view in views]
 
-    def _predict(self, view: View, time: float) -> RegionPrediction:
-        model = self._model
-        activations, boxes = model.poselets.score(view.cells)
-        scores, times = self._programs[view.region.id].update(activations, time)
+class Predictor:
+    def __init__(self, model: Model, thresholds: np.ndarray) -> None:
+        """A keyframe counts as seen once its probability reaches the action's threshold."""
+        self._model, self._thresholds = model, thresholds[:, None]
+        self._reach = model.chains.keyframes * float(model.chains.tau.max())
+        self._trails: dict[int, _Trail] = {}
+
+    def update(self, sightings: Sequence[Sighting], time: float) -> list[RegionPrediction]:
+        before, present = self._trails, {sighting.region.id for sighting in sightings}
+        self._trails = {}
+        for region, _, _ in sightings:
+            # A region that swallowed others goes on with the best chains among them.
+            parts = [
+                id
+                for id, trail in before.items()
+                if id == region.id
+                or (
+                    id not in present and overlap(region.box, trail.moments[-1].sighting.region.box)
+                )
+            ]
+            heir = max(parts, key=lambda id: before[id].best_odds, default=None)
+            self._trails[region.id] = _Trail(self._model) if heir is None else before.pop(heir)
+        return [self._predict(sighting, time) for sighting in sightings]
+
+    def forget(self, region: int, until: float) -> None:
+        """Frames that made one event are not to make another."""
+        self._trails[region].program.forget(until)
+
+    def moments(self, region: int, times: Sequence[float]) -> list[Moment]:
+        """The frames of a chain in this region's latest prediction."""
+        by_time = {moment.time: moment for moment in self._trails[region].moments}
+        return [by_time[time] for time in times]
+
+    def _predict(self, sighting: Sighting, time: float) -> RegionPrediction:
+        model, trail = self._model, self._trails[sighting.region.id]
+        descriptor = trail.describer.update(sighting.activations, time)
+        trail.moments.append(Moment(time, sighting, descriptor))
+        while time - trail.moments[0].time > self._reach + 1e-6:
+            trail.moments.popleft()
+
+        scores, times = trail.program.update(descriptor, time)
+        fits = np.isfinite(scores)
         odds = model.layer.odds(scores)
-        chances, seen = probabilities(odds).tolist(), model.layer.keyframes_seen(scores).tolist()
+        chances = probabilities(odds) * fits
+        seen = ((chances >= self._thresholds) * np.arange(1, scores.shape[1] + 1)).max(1).tolist()
+        alike = (model.chains.likeness(descriptor) > model.layer.like_above).tolist()
+        # The prefix that is surest of some action speaks for all, so that they sum to 1 at most.
+        surest = chances.max(0).argmax()
+        trail.best_odds = odds[:, surest].max()
         actions = {
-            name: ActionPrediction(chances[a], float(odds[a]), tuple(times[a, n - 1, :n].tolist()))
+            name: ActionPrediction(
+                float(chances[a, surest]),
+                float(odds[a].mean()),
+                tuple(times[a, n - 1, :n].tolist()),
+                alike[a],
+                tuple(times[a, -1].tolist()) if fits[a, -1] else (),
+                float(scores[a, -1]),
+            )
             for a, (name, n) in enumerate(zip(model.actions, seen, strict=True))
         }
-        return RegionPrediction(view.region.id, view.region.box, actions, activations, boxes)
+        region, activations, boxes = sighting
+        return RegionPrediction(region.id, region.box, actions, activations, boxes)

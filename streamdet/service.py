@@ -14,9 +14,8 @@ from streamdet.camera import Camera
 from streamdet.capture.decoder import ANALYSIS_RATE, Decoder
 from streamdet.capture.source import Source
 from streamdet.capture.stream import Stream
-from streamdet.detector import warm_up
+from streamdet.detector import Detector, warm_up
 from streamdet.errors import StreamdetError
-from streamdet.model import Model
 from streamdet.outputs.messages import Message
 from streamdet.outputs.window import Windows
 
@@ -27,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 def serve(
-    sources: Sequence[tuple[Source, Model]],
+    sources: Sequence[tuple[Source, Detector]],
     outputs: Sequence[Output],
     stop: threading.Event,
     *,
@@ -41,13 +40,14 @@ def serve(
         if source.kind == "file":
             Decoder(source).close()  # refuse a bad file before the kernels compile
     cv2.setNumThreads(1)  # the pictures are too small for its pool to pay
-    warm_up(sources[0][1])
+    for model in {id(detector.model): detector.model for _, detector in sources}.values():
+        warm_up(model)
     run = uuid.uuid4().hex[:16]
     messages: queue.Queue[Message | None] = queue.Queue(BACKLOG)
     with ExitStack() as stack:
         cameras = [
-            Camera(stack.enter_context(Stream(source, rate, realtime, loop)), model, run)
-            for source, model in sources
+            Camera(stack.enter_context(Stream(source, rate, realtime, loop)), detector, run)
+            for source, detector in sources
         ]
         pool = stack.enter_context(ThreadPoolExecutor(len(cameras)))
         workers = [pool.submit(_work, camera, messages.put, stop) for camera in cameras]

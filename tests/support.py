@@ -11,6 +11,11 @@ import cv2
 import numpy as np
 import pytest
 
+from streamdet.features.cells import PATCH_CELLS, Cells
+from streamdet.features.histograms import CHANNELS, MIRRORED_CHANNEL
+from streamdet.features.observer import Observer
+from streamdet.features.zones import Zones
+
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("STREAMDET_DATA", ROOT.parent / "shared" / "data"))
 STREAMDET = [sys.executable, "-m", "streamdet"]
@@ -68,6 +73,23 @@ def moving_blocks(time, *starts, size=(480, 360), speed=60):
         left = round(x + speed * time)
         image[y : y + 90, left : left + 40] = cv2.resize(texture, (40, 90))[..., None]
     return image
+
+
+def observe(picture_at, seconds, fps=15, **zones):
+    observer = Observer(Zones(**zones))
+    return [observer.update(picture_at(t), t) for t in np.arange(0, seconds, 1 / fps)]
+
+
+def random_region(rng, sides=(PATCH_CELLS, PATCH_CELLS + 5)):
+    """Three grids of random cells, and the same packed."""
+    grids = [rng.integers(0, 256, (*rng.integers(*sides, 2), CHANNELS), np.uint8) for _ in range(3)]
+    levels = [(*grid.shape[:2], *rng.uniform(-20, 200, 2), rng.uniform(4, 30)) for grid in grids]
+    values = np.concatenate([grid.reshape(-1, CHANNELS) for grid in grids])
+    return grids, Cells(values, np.array(levels, np.float32))
+
+
+def mirror(grid):
+    return grid[:, ::-1, MIRRORED_CHANNEL]
 
 
 def assert_follows_the_contract(messages):

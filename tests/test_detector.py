@@ -1,16 +1,17 @@
 import cv2
 import numpy as np
 import pytest
+from support import moving_blocks
 
 from streamdet import Detector, StreamdetError, load_model, open_source
-from streamdet.evaluation.detections import detect
+from streamdet.demo.scene import Scene
+from streamdet.evaluation.protocol import try_model
 from streamdet.progress import silent
-from streamdet.training.footage import observe_all
 from streamdet.training.labels import Video
 
 
-def events_in(frames):
-    detector = Detector(load_model("gestures"))
+def events_in(frames, **settings):
+    detector = Detector(load_model("gestures"), **settings)
     events = [event for image, time in frames for event in detector.update(image, time).events]
     return events + detector.finish()
 
@@ -38,12 +39,78 @@ def test_each_gesture_is_one_event_that_opens_while_it_lasts(scene, rate, change
     ended = [event for event in events if event.phase == "ended"]
     assert [event.action for event in ended] == [action for action, _, _ in truth]
     for event, (_, start, end) in zip(ended, truth, strict=True):
-        assert start < min(e.time for e in events if e.id == event.id) < end
+        life = {e.phase: e.time for e in events if e.id == event.id}
+        assert start < min(life.values()) <= life["confirmed"] < end
+        assert life["ended"] < end + 1
+
+
+def ended_actions(frames, **settings):
+    return [event.action for event in events_in(frames, **settings) if event.phase == "ended"]
+
+
+def rendered(*motions, seed=201, pause=2.0):
+    return list(Scene(motions, seed, pause).frames())[::2]
+
+
+def timed(images):
+    return ((image, n / 15) for n, image in enumerate(images))
+
+
+def test_a_variable_frame_rate_changes_nothing(scene):
+    rng = np.random.default_rng(0)
+    frames = (frame for frame in frames_of(scene[0], rate=None) if rng.random() < 0.45)
+    assert ended_actions(frames) == [action for action, _, _ in scene[1]]
+
+
+def test_a_repeat_is_a_second_event():
+    assert (
+        ended_actions(timed(rendered(*["arms_sideways"] * 3, pause=0.5))) == ["arms_sideways"] * 3
+    )
+
+
+def test_an_action_kept_up_for_long_is_one_event():
+    images = rendered("wave", pause=0)
+    third = len(images) // 3
+    middle = images[third : 2 * third]
+    assert ended_actions(timed(images[:third] + 10 * (middle + middle[::-1]) + images[third:])) == [
+        "wave"
+    ]
+
+
+def test_two_actions_at_once_are_two_events_and_a_zone_picks_one():
+    pair = list(
+        map(np.hstack, zip(rendered("wave"), rendered("arms_sideways", seed=202), strict=False))
+    )
+    ended = [event for event in events_in(timed(pair)) if event.phase == "ended"]
+    assert {(e.action, e.box[0] > 640, e.box[2] > 640) for e in ended} == {
+        ("wave", False, False),
+        ("arms_sideways", True, True),
+    }
+    left = [[(0, 0), (640, 0), (640, 480), (0, 480)]]
+    assert ended_actions(timed(pair), watch=left) == ["wave"]
+    assert ended_actions(timed(pair), ignore=left) == ["arms_sideways"]
+
+
+def test_a_passer_by_changes_nothing(scene):
+    def with_passer_by(image, time):
+        block = moving_blocks(time, (0, 380), size=(640, 480), speed=35)
+        return np.where(block == 128, image, block), time
+
+    frames = (with_passer_by(*frame) for frame in frames_of(scene[0]))
+    assert ended_actions(frames) == [action for action, _, _ in scene[1]]
+
+
+def test_a_higher_sensitivity_speaks_sooner():
+    images = rendered("wave")
+    first = [events_in(timed(images), sensitivity=level)[0].time for level in (0, 1)]
+    assert first[0] > first[1]
+    with pytest.raises(StreamdetError, match="give 0 to 1"):
+        events_in([], sensitivity=float("nan"))
 
 
 def test_evaluation_sees_the_same_events_as_live_use(scene):
-    (footage,) = observe_all([Video(scene[0], "", ())], silent)
-    assert detect(load_model("gestures"), footage) == events_in(frames_of(scene[0])) != []
+    (outcome,) = try_model(load_model("gestures"), [Video(scene[0], "", ())], silent)
+    assert outcome.events == events_in(frames_of(scene[0])) != []
 
 
 def test_no_event_spans_a_gap_in_the_stream(scene):

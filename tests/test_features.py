@@ -1,12 +1,10 @@
 import cv2
 import numpy as np
 import pytest
-from support import moving_blocks
+from support import moving_blocks, observe
 
-from streamdet.boxes import holds_centre
 from streamdet.features import histograms
 from streamdet.features.histograms import BINS, CELL_PIXELS, CHANNELS, MIRRORED_CHANNEL
-from streamdet.features.observer import Observer
 
 
 def naive_votes(vectors, ys, xs, shape, bins_a_half_turn):
@@ -25,14 +23,12 @@ def naive_votes(vectors, ys, xs, shape, bins_a_half_turn):
 def test_gradient_cells_equal_a_naive_version(seed):
     shape = (4 + seed, 7)
     image = np.random.default_rng(seed).integers(0, 256, np.multiply(shape, CELL_PIXELS) + 2, "u1")
-    cells = np.zeros((*shape, CHANNELS), np.uint8)
-    histograms.gradient_cells(image, cells)
     dy, dx = (2 * slope[1:-1, 1:-1] for slope in np.gradient(image.astype(float)))
     ys, xs = (np.indices(dx.shape) + 0.5) / CELL_PIXELS
     sums = naive_votes(np.dstack([dx, dy]), ys, xs, shape, BINS) / CELL_PIXELS**2
     energy = cv2.blur((sums**2).sum(2), (3, 3), borderType=cv2.BORDER_REPLICATE)[..., None]
     expected = np.minimum(sums / np.sqrt(energy + histograms.FAINT_CONTRAST**2), 1)
-    np.testing.assert_allclose(cells[..., :BINS], 255 * expected, atol=1.01)
+    np.testing.assert_allclose(histograms.gradient_cells(image), 255 * expected, atol=1.01)
 
 
 @pytest.mark.parametrize(("x", "y", "step"), [(0, 0, 0.25), (-1.3, 2.2, 0.6)])
@@ -46,11 +42,11 @@ def test_flow_cells_equal_a_naive_version(x, y, step):
     np.testing.assert_allclose(cells[..., BINS:], 255 * expected, atol=1.01)
 
 
-def test_still_edges_count_for_less_than_moving_ones():
-    values = np.array([[200] * BINS + [flow] * BINS for flow in (0, 4, 100)], np.uint8)
-    histograms.favour_motion(values)
-    assert 0 < values[0, 0] < values[1, 0] < values[2, 0] == 200
-    assert values[:, BINS].tolist() == [0, 4, 100]
+def test_still_edges_count_for_less_than_moving_ones_and_grain_for_nothing():
+    values = np.array([[255] * BINS + [flow] * BINS for flow in (0, 3, 100)], np.uint8)
+    histograms.finish_cells(values)
+    assert 0 < values[0, 0] < values[1, 0] < values[2, 0]
+    assert values[:, BINS].tolist() == [0, 0, round((255 * (100 - histograms.NOISE_FLOOR)) ** 0.5)]
 
 
 def test_a_mirrored_picture_gives_mirrored_cells():
@@ -58,41 +54,17 @@ def test_a_mirrored_picture_gives_mirrored_cells():
     image = rng.integers(0, 256, (5 * CELL_PIXELS + 2, 6 * CELL_PIXELS + 2), np.uint8)
     flow = 10 * rng.standard_normal((10, 12, 2), np.float32)
     plain, mirrored = np.zeros((2, 5, 6, CHANNELS), np.uint8)
-    histograms.gradient_cells(image, plain)
+    plain[..., :BINS] = histograms.gradient_cells(image)
     histograms.flow_cells(flow, 0.0, 0.0, 0.5, plain)
-    histograms.gradient_cells(image[:, ::-1].copy(), mirrored)
+    mirrored[..., :BINS] = histograms.gradient_cells(image[:, ::-1].copy())
     histograms.flow_cells(flow[:, ::-1] * np.float32([-1, 1]), 0.0, 0.0, 0.5, mirrored)
     np.testing.assert_allclose(mirrored[:, ::-1, MIRRORED_CHANNEL].astype(int), plain, atol=1)
 
 
-def observe(picture_at, seconds, fps=15):
-    observer = Observer()
-    return [observer.update(picture_at(t), t) for t in np.arange(0, seconds, 1 / fps)]
-
-
-def test_two_movers_keep_regions_of_their_own():
-    seen = observe(lambda t: moving_blocks(t, (20, 20), (280, 240)), 2)[2:]
-    assert {frozenset(view.region.id for view in views) for views in seen} == {frozenset([1, 2])}
-    upper, lower = sorted(view.region.box for view in seen[-1])
-    assert holds_centre((20, 20, 180, 110), upper)
-    assert holds_centre((280, 240, 440, 330), lower)
-
-
-def test_a_region_outlasts_a_pause_but_not_stillness():
-    seen = observe(lambda t: moving_blocks(min(t, 1), (20, 20)), 4)
-    assert [view.region.id for view in seen[30]] == [1]
-    assert seen[-1] == []
-
-
-def test_noise_and_a_change_of_exposure_make_no_region():
-    rng = np.random.default_rng(0)
-    still = moving_blocks(0, (20, 20), (280, 240))
-
-    def picture_at(time):
-        exposed = still * (0.6 if time < 1 else 0.9) + rng.normal(0, 8, still.shape)
-        return exposed.clip(0, 255).astype(np.uint8)
-
-    assert not any(observe(picture_at, 2))
+def test_the_border_of_the_frame_leaves_no_trace():
+    tight = observe(lambda t: moving_blocks(t, (16, 16), size=(128, 128)), 0.5)[-1]
+    roomy = observe(lambda t: moving_blocks(t, (16, 16), size=(320, 240)), 0.5)[-1]
+    np.testing.assert_allclose(tight[0].cells.values.astype(int), roomy[0].cells.values, atol=20)
 
 
 def test_flow_is_the_same_at_any_frame_rate():

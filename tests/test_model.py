@@ -15,8 +15,8 @@ def saved(model, tmp_path):
 
 def assert_same(a, b):
     assert a.actions == b.actions
-    for part in ("poselets", "chains", "layer"):
-        np.testing.assert_equal(vars(getattr(a, part)), vars(getattr(b, part)))
+    assert a.poselets.names == b.poselets.names
+    np.testing.assert_equal(a.arrays(), b.arrays())
 
 
 def rewrite(path, change):
@@ -50,11 +50,12 @@ def test_damage_is_refused_or_harmless(model, saved):
 @pytest.mark.parametrize(
     "change",
     [
-        lambda a: {"poselets.templates": a["poselets.templates"][:-1]},
+        lambda a: {"templates.weights": a["templates.weights"][:-1]},
         lambda a: {"chains.unary": a["chains.unary"] * np.nan},
         lambda a: {"chains.tau": a["chains.tau"] * 1e9},
         lambda a: {"layer.bias": a["layer.bias"].astype(object)},
-        lambda a: {"header": json.dumps({"version": 1, "actions": ["a", "a"]})},
+        lambda a: {"header": str(a["header"]).replace('"wave"', '"raise"')},
+        lambda a: {"bags.vocabulary": a["bags.vocabulary"][:, 1:]},
         lambda a: {"header": "[]"},
     ],
 )
@@ -64,9 +65,10 @@ def test_wrong_contents_are_refused(saved, change):
         load_model(saved)
 
 
-def test_a_later_format_asks_for_an_upgrade(saved):
-    rewrite(saved, lambda _: {"header": json.dumps({"version": 99})})
-    with pytest.raises(StreamdetError, match=r"version 99.*upgrade"):
+@pytest.mark.parametrize(("version", "fix"), [(99, "upgrade"), (1, "train it again")])
+def test_another_format_says_what_to_do(saved, version, fix):
+    rewrite(saved, lambda _: {"header": json.dumps({"version": version})})
+    with pytest.raises(StreamdetError, match=f"version {version}.*{fix}"):
         load_model(saved)
 
 

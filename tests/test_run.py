@@ -172,3 +172,12 @@ def test_show_opens_a_window_that_q_closes(scene, spawn):
     find = program("xdotool"), "search", "--sync", "--onlyvisible", "--name", "streamdet: room"
     assert spawn(*find, "windowfocus", "--sync", "sleep", 1, "key", "q", env=env).wait(90) == 0
     assert detector.wait(10) == 0
+
+
+def test_each_camera_has_its_own_zones(scene):
+    video, truth = scene
+    zones = "--ignore", "a=0,0,640,480", "--watch", "100,0 540,0 540,480 100,480"
+    sources = f"a={video}", f"b={video}", "--model", "gestures"
+    messages = cli_json("run", *sources, *zones, "--no-publish", "--jsonl", "-")
+    confirmed = [(m["camera"], m["action"]) for m in messages if m.get("phase") == "confirmed"]
+    assert confirmed == [("b", action) for action, _, _ in truth]

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from support import assert_refused, cli, cli_json, moving_blocks, write_video
 
-from streamdet import StreamdetError, train
+from streamdet import StreamdetError, load_model, train
 from streamdet.demo.scene import record
-from streamdet.evaluation.protocol import summarise, try_model
+from streamdet.evaluation.figures import summarise
+from streamdet.evaluation.protocol import try_model
 from streamdet.progress import silent
 from streamdet.training import footage
 from streamdet.training.labels import Video, read_data
@@ -44,18 +45,90 @@ def test_one_action_is_learned_from_one_untrimmed_video(tmp_path):
     assert figures["false_alarms"] == 0
 
 
-def test_an_action_and_its_mirror_image_can_be_two(tmp_path):
-    for folder, speeds in (("learn", (60, 80, 100, 120)), ("try", (70, 110))):
-        for speed in speeds:
-            images = [moving_blocks(t, (20, speed), speed=speed) for t in np.arange(45) / 30]
-            for action, step in (("right", 1), ("left", -1)):
-                (tmp_path / folder / action).mkdir(parents=True, exist_ok=True)
-                write_video(
-                    tmp_path / folder / action / f"{speed}.avi", [i[:, ::step] for i in images]
-                )
-    model = train(tmp_path / "learn")
-    assert not model.poselets.either_way.any()
-    assert summarise(try_model(model, read_data([tmp_path / "try"]), silent))["accuracy"] == 1
+def test_an_action_can_be_told_from_its_mirror_image_and_from_itself_turned(tmp_path):
+    ways = {
+        "right": lambda image: image,
+        "left": lambda image: image[:, ::-1],
+        "down": lambda image: image.transpose(1, 0, 2),
+    }
+    rows = ["video,action,start,end"]
+    for speed in (60, 80, 100, 120, 70, 110):
+        images = [moving_blocks(t, (20, speed), speed=speed) for t in np.arange(45) / 30]
+        for action, turn in ways.items():
+            if speed % 20:
+                write_video(tmp_path / f"{action}{speed}.avi", list(map(turn, images)))
+                rows.append(f"{action}{speed}.avi,{action},0,1.5")
+            else:
+                (tmp_path / "learn" / action).mkdir(parents=True, exist_ok=True)
+                write_video(tmp_path / "learn" / action / f"{speed}.avi", list(map(turn, images)))
+    (tmp_path / "try.csv").write_text("\n".join(rows))
+    figures = summarise(
+        try_model(train(tmp_path / "learn"), read_data([tmp_path / "try.csv"]), silent)
+    )
+    assert (figures["hits"], figures["false_alarms"]) == (6, 0)
+
+
+@pytest.fixture
+def boxes(clips, tmp_path):
+    """A box where each waving figure's hand may be, and one around the raised arms."""
+    rows = ["Video;Poselet;Time;X1;Y1;X2;Y2"]
+    for take in range(5):
+        rows.append(f"{clips}/wave/{take}.avi;Hand up;1,4;160;40;480;360")
+        rows.append(f"{clips}/raise/{take}.avi;{'arms' if take else 'ARMS'};1,5;160;0;480;320")
+    (tmp_path / "boxes.csv").write_text("\n".join(rows))
+    return tmp_path / "boxes.csv"
+
+
+def test_drawn_boxes_both_kinds_and_another_keyframe_count_make_a_working_model(clips, boxes):
+    path = boxes.with_name("model.npz")
+    options = "--boxes", boxes, "--poselets", "both", "--keyframes", 3
+    assert cli("train", clips, "-o", path, *options).returncode == 0
+    model = load_model(path)
+    assert {"Hand up", "arms", "Hand up (bag)", "wave-1", "raise-1 (bag)"} <= set(
+        model.poselets.names
+    )
+    peaks = {}
+    for motion, action in (("wave", "wave"), ("arms_sideways", "raise")):
+        record(video := boxes.with_name(f"{action}.avi"), [motion], seed=300, pause=0.3)
+        (event,) = cli_json("explain", video, "--model", path, "-o", boxes.parent, "--json")
+        assert (event["action"], len(event["keyframes"])) == (action, 3)
+        (seen,) = footage.observe_all([Video(video, "", ())], silent)
+        scores = [model.poselets.match(cells)[0] for cells in seen.cells(range(len(seen.views)))]
+        peaks[action] = dict(zip(model.poselets.names, np.max(scores, axis=0), strict=True))
+    assert peaks["raise"]["arms"] > max(0, peaks["wave"]["arms"])
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("{clips}/wave/0.avi;leg;1;0;0;9;9", "has 1 of the poselet 'leg'"),
+        ("{clips}/wave/0.avi;arms;;0;0;9;9", "line 12: time is empty"),
+        ("{clips}/wave/0.avi;arms;45;0;0;9;9", "line 12: 45 s lies outside the video"),
+        ("{clips}/wave/0.avi;arms;1;9;0;9;9", "x1 < x2"),
+        ("boxes.csv;arms;1;0;0;9;9", "not in DATA"),
+    ],
+)
+def test_bad_boxes_are_refused(clips, boxes, row, cause):
+    boxes.write_text(boxes.read_text() + "\n" + row.format(clips=clips))
+    with pytest.raises(StreamdetError, match=cause):
+        train(clips, boxes=boxes)
+
+
+@pytest.mark.parametrize("keyframes", [1, 8])
+def test_one_action_alone_is_learned_with_the_fewest_and_the_most_keyframes(
+    clips, tmp_path, keyframes
+):
+    (tmp_path / "a.csv").write_text(
+        "video,action\n" + "".join(f"{clips}/raise/{n}.avi,raise\n" for n in range(5))
+    )
+    train(tmp_path / "a.csv", keyframes=keyframes).save(tmp_path / "model")
+    (_, span) = record(tmp_path / "try.avi", ["fidget", "arms_sideways"], seed=300)
+    (tmp_path / "try.csv").write_text("video,action,start,end\ntry.avi,raise,{},{}".format(*span))
+    (outcome,) = try_model(
+        load_model(tmp_path / "model"), read_data([tmp_path / "try.csv"]), silent
+    )
+    assert summarise([outcome])["hits"] == 1
+    assert {event.keyframes_total for event in outcome.events} == {keyframes}
 
 
 def test_a_video_is_decoded_once_until_it_changes(clips, tmp_path, monkeypatch):
@@ -80,7 +153,6 @@ def test_a_video_is_decoded_once_until_it_changes(clips, tmp_path, monkeypatch):
         ("{clips}/wave/2.avi,wave,1,60", "line 4: the span 1 to 60 s lies outside"),
         ("{clips}/none/0.avi,none,50,60", "lies outside"),
         ("labels.csv,wave,,", "not a video"),
-        ("", "nothing to tell 'wave' from"),
     ],
 )
 def test_a_failed_train_says_why_and_leaves_the_model(clips, tmp_path, last_rows, cause):
@@ -95,5 +167,5 @@ def test_clips_in_which_nothing_moves_are_too_few(clips, tmp_path):
     (tmp_path / "sit").mkdir()
     for take in range(3):
         write_video(tmp_path / f"sit/{take}.avi", [moving_blocks(0, (20, 20))] * 30)
-    with pytest.raises(StreamdetError, match="'sit' has 0 with half a second of motion"):
+    with pytest.raises(StreamdetError, match=r"'sit' has 0 with 0\.5 s of motion"):
         train(clips, tmp_path)

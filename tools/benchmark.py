@@ -23,9 +23,8 @@ import streamdet
 from streamdet.capture.decoder import Decoder
 from streamdet.capture.source import parse_source
 from streamdet.detector import warm_up
-from streamdet.events import EventTracker
 from streamdet.features.observer import Observer
-from streamdet.predictions import Predictor
+from streamdet.recogniser import Recogniser
 
 
 def by_stage(video: Path, model: streamdet.Model, mediapipe: str | None) -> float:
@@ -38,7 +37,7 @@ def by_stage(video: Path, model: streamdet.Model, mediapipe: str | None) -> floa
         yield
         spent[name] += time.process_time() - began
 
-    observer, predictor, tracker = Observer(), Predictor(model), EventTracker(model)
+    observer, recogniser = Observer(), Recogniser(model)
     moments = []
     with stage("decoding"), Decoder(parse_source(video)) as decoder:
         for image, moment in decoder.frames():
@@ -46,7 +45,7 @@ def by_stage(video: Path, model: streamdet.Model, mediapipe: str | None) -> floa
             with stage("regions and features"):
                 views = observer.update(image, moment)
             with stage("poselets, keyframes and events"):
-                tracker.update(predictor.update(views, moment), moment)
+                recogniser.update(views, moment)
     spent["analysis in all"] = sum(spent.values()) - spent["decoding"]
     spent["decoding"] -= spent["analysis in all"]
     analysed, (height, width) = len(moments), image.shape[:2]

@@ -9,7 +9,7 @@ from typing import NoReturn
 import click
 
 from streamdet import __version__
-from streamdet.cli import demo, learning, live
+from streamdet.cli import demo, explaining, learning, live
 from streamdet.errors import StreamdetError
 from streamdet.outputs.lines import printable
 
@@ -22,6 +22,8 @@ from streamdet.outputs.lines import printable
         learning.train,
         learning.classify,
         learning.evaluate,
+        explaining.explain,
+        explaining.name_poselets,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -35,12 +35,13 @@ def demo(webcam: str | None) -> None:
     from streamdet.capture.decoder import Decoder
     from streamdet.capture.source import parse_source
     from streamdet.demo.scene import DEMO_GESTURES, DEMO_SEED, record
+    from streamdet.detector import Detector
     from streamdet.model import load_model
     from streamdet.outputs.publisher import Publisher
     from streamdet.outputs.window import Windows, has_display
     from streamdet.service import serve
 
-    model, windows = load_model("gestures"), None
+    detector, windows = Detector(load_model("gestures")), None
     with ExitStack() as stack:
         if webcam is None:
             click.echo(
@@ -62,7 +63,7 @@ def demo(webcam: str | None) -> None:
         log.info("starting; the first run compiles for some seconds")
         stack.enter_context(_listener(publisher.endpoint))
         stop = stop_on_signals()
-        if not serve([(source, model)], [publisher.send], stop, realtime=True, windows=windows):
+        if not serve([(source, detector)], [publisher.send], stop, realtime=True, windows=windows):
             sys.exit(1)
 
 

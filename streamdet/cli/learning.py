@@ -2,45 +2,54 @@
 
 import json
 import logging
-import os
-from collections.abc import Iterable
+from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
+from streamdet.cli import options
+from streamdet.cli.options import progress_bar
 from streamdet.errors import StreamdetError
 from streamdet.outputs.lines import printable
-from streamdet.progress import Item
+
+if TYPE_CHECKING:
+    from streamdet.evaluation.ablations import Ablated
+    from streamdet.evaluation.figures import Outcome
+    from streamdet.training.labels import Video
+    from streamdet.training.recipe import Recipe
 
 log = logging.getLogger(__name__)
 
 _data = click.argument("data", metavar="DATA...", nargs=-1, required=True)
-_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
-_seed = click.option(
-    "--seed", type=click.IntRange(0), default=0, help="Of training's random choices."
-)
 
-_FIGURES = {
-    "clips": "Trimmed clips: {}",
-    "accuracy": "  right from the whole clip: {:.1%}",
-    "accuracy_half": "  right from its first half: {:.1%}",
-    "seconds": "Untrimmed video: {:.0f} s",
-    "labels": "  labelled actions: {}",
-    "recall": "  recall: {:.1%}",
-    "precision": "  precision: {:.1%}",
-    "false_alarms": "  false alarms: {}",
-    "false_alarms_per_hour": "  false alarms an hour: {:.1f}",
-    "withdrawn": "  early events withdrawn: {}",
-    "median_earliness": "  median earliness: {:.2f}",
-    "early_precision": "  early precision: {:.1%}",
-}
+
+def _recipe(command: Callable[..., None]) -> Callable[..., None]:
+    """The options of training."""
+    for option in (
+        click.option("--boxes", metavar="CSV", help="Named poselet boxes to learn from too."),
+        click.option(
+            "--poselets",
+            type=click.Choice(["templates", "bags", "both"]),
+            default="templates",
+            show_default=True,
+            help="The kind to use. Bags of words cost much more CPU.",
+        ),
+        click.option(
+            "--keyframes", type=int, default=4, show_default=True, help="Of each action, 1 to 8."
+        ),
+        click.option("--seed", type=click.IntRange(0), default=0, help="Of random choices."),
+    ):
+        command = option(command)
+    return command
 
 
 @click.command()
 @_data
 @click.option("-o", "--output", type=Path, metavar="MODEL", required=True, help="File to write.")
-@_seed
-def train(data: tuple[str, ...], output: Path, seed: int) -> None:
+@_recipe
+def train(data: tuple[str, ...], output: Path, **recipe: Any) -> None:
     """Learn actions from labelled videos.
 
     DATA is a folder with one sub-folder of clips for each action (none/ holds negatives),
@@ -48,28 +57,28 @@ def train(data: tuple[str, ...], output: Path, seed: int) -> None:
     """
     from streamdet.training import trainer
 
-    _check_output(output)
-    model = trainer.train(*data, seed=seed, progress=progress_bar)
+    options.check_model_path(output)
+    model = trainer.train(*data, **recipe, progress=progress_bar)
     model.save(output)
     click.echo(printable(f"Wrote {output}: {', '.join(model.actions)}"))
 
 
 @click.command()
 @click.argument("clips", metavar="CLIP...", nargs=-1, required=True)
-@click.option("--model", "name", required=True, help="A path, interactions or gestures.")
+@options.model
 @click.option(
     "--observe",
     default=1.0,
     help="The share of each clip to use, from its start.",
 )
-@_json
+@options.as_json
 def classify(clips: tuple[str, ...], name: str, observe: float, as_json: bool) -> None:
     """Name the best action for each trimmed clip."""
     from tqdm import tqdm
 
     from streamdet.capture.decoder import Decoder
     from streamdet.capture.source import parse_source
-    from streamdet.evaluation.clips import Evidence
+    from streamdet.evaluation.clips import Evidence, sight_all
     from streamdet.model import load_model
     from streamdet.training.footage import watch
 
@@ -79,7 +88,7 @@ def classify(clips: tuple[str, ...], name: str, observe: float, as_json: bool) -
     for clip in progress_bar(clips, desc="Classifying", total=len(clips)):
         try:
             with Decoder(parse_source(Path(clip))) as decoder:
-                evidence = Evidence(model, watch(decoder, progress_bar))
+                evidence = Evidence(model, sight_all(model.poselets, watch(decoder, progress_bar)))
         except StreamdetError as error:
             log.error("%s", error)
             failed = True
@@ -96,43 +105,67 @@ def classify(clips: tuple[str, ...], name: str, observe: float, as_json: bool) -
 @click.command()
 @_data
 @click.option("--model", "name", help="Score this model instead of cross-validating.")
-@_seed
-@_json
-def evaluate(data: tuple[str, ...], name: str | None, seed: int, as_json: bool) -> None:
+@click.option("--report", type=Path, metavar="DIR", help="Write plots, ablations and timelines.")
+@options.sensitivity
+@options.as_json
+@_recipe
+def evaluate(
+    data: tuple[str, ...],
+    name: str | None,
+    report: Path | None,
+    sensitivity: float,
+    as_json: bool,
+    **recipe: Any,
+) -> None:
     """Score a model, or without one cross-validate by group. DATA is as for train."""
-    from streamdet.evaluation.protocol import cross_validate, summarise, try_model
+    from streamdet.evaluation.figures import as_lines, summarise
+    from streamdet.evaluation.protocol import try_model
     from streamdet.model import load_model
     from streamdet.training.labels import read_data
+    from streamdet.training.recipe import Recipe
 
+    source = click.get_current_context().get_parameter_source
+    given = [key for key in recipe if key != "seed" and source(key) != ParameterSource.DEFAULT]
+    if name is not None and given:
+        raise click.UsageError(f"--{given[0]} is for training; leave it or --model out.")
     videos = read_data(data)
-    if name is None:
-        figures = summarise(cross_validate(videos, seed, progress_bar))
+    model, chosen = None if name is None else load_model(name), Recipe.of(videos, **recipe)
+    if report:
+        options.make_folder(report)
+    if model is None:
+        method = (
+            "Cross-validated by group: no step of training saw the videos that it is scored on."
+        )
+        outcomes, ablated = _cross_validate(videos, chosen, sensitivity, bool(report))
     else:
-        model = load_model(name)
         labelled = {label.action for video in videos for label in video.labels}
         if unknown := sorted(labelled.difference(model.actions)):
             log.warning("the model does not know %s; those count as missed", ", ".join(unknown))
-        figures = summarise(try_model(model, videos, progress_bar))
-    if as_json:
-        click.echo(json.dumps(figures))
-    else:
-        for key, line in _FIGURES.items():
-            if figures.get(key) is not None:
-                click.echo(line.format(figures[key]))
+        method = f"Scores of the model {name}, which say little if it was trained on these videos."
+        outcomes, ablated = try_model(model, videos, progress_bar, sensitivity), []
+    figures = summarise(outcomes)
+    click.echo(json.dumps(figures) if as_json else "\n".join(map(": ".join, as_lines(figures))))
+    if report:
+        from streamdet.evaluation.report import Report
+
+        Report(report, method).write(outcomes, ablated, progress_bar)
+        log.info("wrote %s", report / "report.html")
 
 
-def progress_bar(steps: Iterable[Item], /, *, desc: str, total: int) -> Iterable[Item]:
-    """On a terminal only, so that logs and errors stay one line each."""
-    from tqdm import tqdm
+def _cross_validate(
+    videos: list["Video"], recipe: "Recipe", sensitivity: float, with_ablations: bool
+) -> tuple[list["Outcome"], list["Ablated"]]:
+    from streamdet.evaluation.ablations import ablate
+    from streamdet.evaluation.protocol import cross_validate, try_model
+    from streamdet.training.trainer import fit
 
-    return tqdm(steps, desc=desc, total=total, disable=None, leave=False)
+    def trial(rest: list["Video"], held_out: list["Video"]) -> list[tuple["Outcome", "Ablated"]]:
+        if with_ablations and any(video.is_clip for video in held_out):
+            model, ablated = ablate(rest, held_out, recipe, progress_bar)
+        else:
+            model, ablated = fit(rest, recipe, progress_bar), [{} for _ in held_out]
+        outcomes = try_model(model, held_out, progress_bar, sensitivity)
+        return list(zip(outcomes, ablated, strict=True))
 
-
-def _check_output(path: Path) -> None:
-    """Before the long work, and so that a slip of the hand replaces no labels or footage."""
-    from streamdet.training.labels import VIDEO_SUFFIXES
-
-    if path.is_dir() or path.suffix.lower() in {".csv", *VIDEO_SUFFIXES}:
-        raise StreamdetError(f"{path} is no place for a model; name a file such as model.npz")
-    if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
-        raise StreamdetError(f"cannot write in {path.parent}; create the folder, or choose another")
+    found = cross_validate(videos, trial, progress_bar)
+    return [outcome for outcome, _ in found], [ablated for _, ablated in found]

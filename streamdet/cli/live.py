@@ -1,20 +1,25 @@
 """The commands `run` and `listen`."""
 
 import logging
+import re
 import signal
 import sys
 import threading
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TextIO
 
 import click
 
+from streamdet.cli import options
 from streamdet.errors import StreamdetError
 from streamdet.outputs.lines import JsonLines, PlainLines
 from streamdet.outputs.messages import DEFAULT_ENDPOINT
 
 log = logging.getLogger(__name__)
+
+_ZONE = "[CAMERA=]X,Y,X,Y,..."
 
 
 @click.command()
@@ -35,6 +40,11 @@ log = logging.getLogger(__name__)
     show_default=True,
     help="Frames to analyse for each second of video.",
 )
+@options.sensitivity
+@click.option("--watch", metavar=_ZONE, multiple=True, help="Heed only motion inside this polygon.")
+@click.option(
+    "--ignore", metavar=_ZONE, multiple=True, help="Pass over motion inside this polygon."
+)
 @click.option("--realtime", is_flag=True, help="Play files at their own speed, like a camera.")
 @click.option("--loop", is_flag=True, help="Start files again at their end.")
 @click.option("--show", is_flag=True, help="Open a window with boxes, probabilities and keyframes.")
@@ -45,6 +55,9 @@ def run(
     no_publish: bool,
     jsonl: str | None,
     rate: float,
+    sensitivity: float,
+    watch: tuple[str, ...],
+    ignore: tuple[str, ...],
     realtime: bool,
     loop: bool,
     show: bool,
@@ -52,9 +65,10 @@ def run(
     """Detect actions and publish them.
 
     SOURCE is a webcam index or device, an rtsp(s):// or http(s):// URL, or a file.
-    NAME=SOURCE names the camera.
+    NAME=SOURCE names the camera. A zone is a polygon's corners in pixels, or two of a rectangle's.
     """
     from streamdet.capture.source import parse_sources
+    from streamdet.detector import Detector
     from streamdet.model import load_model
     from streamdet.outputs.publisher import Publisher
     from streamdet.outputs.window import Windows, has_display
@@ -65,6 +79,12 @@ def run(
     parsed = parse_sources(sources)
     names = [model or ("gestures" if s.kind == "webcam" else "interactions") for s in parsed]
     models = {name: load_model(name) for name in set(names)}
+    watched, ignored = (_zones(texts, [s.name for s in parsed]) for texts in (watch, ignore))
+    detectors = (
+        Detector(models[name], sensitivity=sensitivity, watch=inside, ignore=outside)
+        for name, inside, outside in zip(names, watched, ignored, strict=True)
+    )
+    cameras = list(zip(parsed, detectors, strict=True))
     if show and not has_display():
         raise StreamdetError("there is no display for --show; leave it out")
     with ExitStack() as stack:
@@ -74,7 +94,6 @@ def run(
         outputs.append(JsonLines(sys.stdout) if jsonl == "-" else PlainLines(sys.stdout))
         if jsonl not in (None, "-"):
             outputs.append(JsonLines(stack.enter_context(_open_log(Path(jsonl)))))
-        cameras = [(source, models[name]) for source, name in zip(parsed, names, strict=True)]
         windows = Windows() if show else None
         stop = stop_on_signals()
         if not serve(
@@ -115,6 +134,28 @@ def stop_on_signals() -> threading.Event:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, ask)
     return stop
+
+
+def _zones(texts: Sequence[str], cameras: Sequence[str]) -> list[list[list[tuple[float, float]]]]:
+    """Each camera's polygons. One that names no camera is for all of them."""
+    zones: dict[str, list[list[tuple[float, float]]]] = {camera: [] for camera in cameras}
+    for text in texts:
+        camera, _, numbers = text.rpartition("=")
+        if camera and camera not in zones:
+            raise StreamdetError(f"a zone names {camera!r}; the cameras are {', '.join(cameras)}")
+        try:
+            values = [float(number) for number in re.findall(r"[^\s,;()]+", numbers)]
+            corners = list(zip(values[::2], values[1::2], strict=True))
+        except ValueError:
+            raise StreamdetError(
+                f"the zone {text!r} is not pairs of numbers; write it like 0,0,320,0,160,240"
+            ) from None
+        if len(corners) == 2:
+            (x1, y1), (x2, y2) = corners
+            corners = [(x1, y1), (x2, y1), (x2, y2), (x1, y2)]
+        for name in [camera] if camera else cameras:
+            zones[name].append(corners)
+    return list(zones.values())
 
 
 def _open_log(path: Path) -> TextIO:

@@ -12,16 +12,17 @@ import numpy as np
 
 from streamdet.boxes import Box, area
 from streamdet.features.histograms import (
+    BINS,
     CELL_PIXELS,
     CHANNELS,
-    favour_motion,
+    finish_cells,
     flow_cells,
     gradient_cells,
 )
 from streamdet.features.pyramid import Pyramid
 
 PATCH_CELLS = 8  # the side of a poselet
-LEVELS = 3
+LEVELS = 5
 LEVELS_PER_OCTAVE = 2
 FINEST_CELLS = 16  # the most cells along a region's size
 LEAST_CELL = 4.0  # source pixels
@@ -45,16 +46,14 @@ class CellExtractor:
         size = max(box[3] - box[1], math.sqrt(area(box) / 1.5), LEAST_CELL * 6)
         levels = [_grid(box, side) for side in _cell_sides(size)]
         flow, flow_x, flow_y, flow_step = self._measure_flow(earlier, frame, box, size)
-        values = np.empty((sum(rows * columns for rows, columns, *_ in levels), CHANNELS), np.uint8)
+        values = np.zeros((sum(rows * columns for rows, columns, *_ in levels), CHANNELS), np.uint8)
         start = 0
         for rows, columns, x, y, side in levels:
             cells = values[start : start + rows * columns].reshape(rows, columns, CHANNELS)
             start += rows * columns
-            step = side / CELL_PIXELS
-            width, height = columns * CELL_PIXELS + 2, rows * CELL_PIXELS + 2
-            gradient_cells(frame.window(x - step, y - step, step, width, height), cells)
+            _measure_edges(frame, x, y, side, cells)
             flow_cells(flow, (flow_x - x) / side, (flow_y - y) / side, flow_step / side, cells)
-        favour_motion(values)
+        finish_cells(values)
         return Cells(values, np.array(levels, np.float32))
 
     def _measure_flow(
@@ -76,6 +75,18 @@ class CellExtractor:
         belief = ((change - np.float32(STILL_CHANGE)) / (MOVING_CHANGE - STILL_CHANGE)).clip(0, 1)
         belief *= -0.5 / (frame.time - earlier.time)
         return cv2.resize(backward, half) * belief[..., None], x, y, 2 * step
+
+
+def _measure_edges(frame: Pyramid, x: float, y: float, side: float, cells: np.ndarray) -> None:
+    """Cells outside the frame stay empty, like plain ground, lest its border be learned."""
+    top, left = max(0, round(-y / side)), max(0, round(-x / side))
+    rows = min(cells.shape[0], round((frame.height - y) / side)) - top
+    columns = min(cells.shape[1], round((frame.width - x) / side)) - left
+    if rows > 0 and columns > 0:
+        step = side / CELL_PIXELS
+        corner = x + left * side - step, y + top * side - step
+        picture = frame.window(*corner, step, columns * CELL_PIXELS + 2, rows * CELL_PIXELS + 2)
+        cells[top : top + rows, left : left + columns, :BINS] = gradient_cells(picture)
 
 
 def _cell_sides(size: float) -> list[float]:

@@ -10,9 +10,10 @@ CELL_PIXELS = 6
 # For each channel, the one that it becomes in a mirror.
 MIRRORED_CHANNEL = np.array([0, 7, 6, 5, 4, 3, 2, 1, 12, 11, 10, 9, 8, 15, 14, 13])
 
-FAINT_CONTRAST = 6.0  # grey levels across two pixels; weaker texture is not amplified
+FAINT_CONTRAST = 4.0  # grey levels across two pixels; weaker texture is not amplified
 BRISK_SPEED = 2.0  # cells a second at which a flow channel is half full
 STILL_EDGE = 0.5  # the weight of gradients in a cell without flow
+NOISE_FLOOR = 12  # of 255: the grain of the ground, which differs with every camera and codec
 MOVING_FLOW = 40  # the sum of a cell's flow channels at which it counts as fully moving
 
 
@@ -24,9 +25,9 @@ def _half_turns(x: np.float32, y: np.float32) -> np.float32:
 
 
 @kernel
-def gradient_cells(image: np.ndarray, cells: np.ndarray) -> None:
-    """Fill the gradient channels. `image` has one pixel more on each side than the cells cover."""
-    rows, columns = cells.shape[:2]
+def gradient_cells(image: np.ndarray) -> np.ndarray:
+    """The gradient channels. `image` has one pixel more on each side than the cells cover."""
+    rows, columns = image.shape[0] // CELL_PIXELS, image.shape[1] // CELL_PIXELS
     width = columns * CELL_PIXELS
     # Votes are shared between the nearest two bins, rows of cells and, afterwards, columns.
     strips = np.zeros((rows + 2, width, BINS), np.float32)
@@ -59,12 +60,13 @@ def gradient_cells(image: np.ndarray, cells: np.ndarray) -> None:
                 vote = strips[row + 1, x, b] / np.float32(CELL_PIXELS**2)
                 sums[row, left, b] += vote - vote * across
                 sums[row, left + 1, b] += vote * across
-    _normalise_contrast(sums[:, 1:-1], cells)
+    return _normalise_contrast(sums[:, 1:-1])
 
 
 @kernel
-def _normalise_contrast(sums: np.ndarray, cells: np.ndarray) -> None:
-    rows, columns = cells.shape[:2]
+def _normalise_contrast(sums: np.ndarray) -> np.ndarray:
+    rows, columns = sums.shape[:2]
+    cells = np.empty((rows, columns, BINS), np.uint8)
     energy = np.zeros((rows, columns), np.float32)
     for row in range(rows):
         for column in range(columns):
@@ -79,6 +81,7 @@ def _normalise_contrast(sums: np.ndarray, cells: np.ndarray) -> None:
             gain = np.float32(255 / np.sqrt(around / 9 + FAINT_CONTRAST**2))
             for b in range(BINS):
                 cells[row, column, b] = np.uint8(min(sums[row, column, b] * gain, np.float32(255)))
+    return cells
 
 
 @kernel
@@ -112,9 +115,15 @@ def flow_cells(flow: np.ndarray, x: float, y: float, step: float, cells: np.ndar
 
 
 @kernel
-def favour_motion(values: np.ndarray) -> None:
-    """Weaken still edges, which tell more of the room than of the action."""
-    for cell in values:
-        moving = min(cell[BINS:].sum() / MOVING_FLOW, 1)
+def finish_cells(values: np.ndarray) -> None:
+    """Weaken still edges, which tell more of the room than of the action. Then take square roots,
+    so that what is there counts for more than how strong it is."""
+    for i in range(len(values)):
+        flow = np.float32(0)
         for b in range(BINS):
-            cell[b] = np.uint8(cell[b] * (STILL_EDGE + moving * (1 - STILL_EDGE)) + 0.5)
+            flow += values[i, BINS + b]
+        weight = np.float32(STILL_EDGE + np.minimum(flow / MOVING_FLOW, 1) * (1 - STILL_EDGE))
+        for b in range(CHANNELS):
+            value = np.float32(values[i, b]) * (weight if b < BINS else np.float32(1))
+            value = max(value - np.float32(NOISE_FLOOR), np.float32(0))
+            values[i, b] = np.uint8(np.sqrt(np.float32(255) * value) + np.float32(0.5))

@@ -1,13 +1,16 @@
 """The half of the detector that needs no model: frames in, described regions out."""
 
 from collections import deque
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
 from streamdet.features.cells import CellExtractor, Cells
+from streamdet.features.motion import MotionFinder
 from streamdet.features.pyramid import Pyramid
 from streamdet.features.regions import Region, RegionTracker
+from streamdet.features.zones import Zones
 
 MOTION_INTERVAL = 0.06  # motion is measured over at least this many seconds, at any frame rate
 LONGEST_GAP = 1.0  # after a longer one, the scene is taken as new
@@ -21,28 +24,31 @@ class View(NamedTuple):
 
 
 class Observer:
-    def __init__(self) -> None:
-        self._tracker = RegionTracker()
+    def __init__(self, zones: Zones | None = None) -> None:
+        self._zones = zones or Zones()
+        self._ids = count(1)
         self._extractor = CellExtractor()
-        self._recent: deque[Pyramid] = deque()
+        self.reset()
 
     def reset(self) -> None:
-        self._recent.clear()
-        self._tracker.reset()
+        self._recent: deque[Pyramid] = deque()
+        self._motion = MotionFinder()
+        self._tracker = RegionTracker(self._ids, self._zones)
 
     def update(self, image: np.ndarray, time: float) -> list[View]:
-        frame, recent = Pyramid(image, time), self._recent
-        if recent and not _continues(recent[-1], frame):
+        frame = Pyramid(image, time)
+        if self._recent and not _continues(self._recent[-1], frame):
             self.reset()
+        recent = self._recent
         recent.append(frame)
         while len(recent) > 1 and time - recent[1].time >= MOTION_INTERVAL:
             recent.popleft()
-        earlier = recent[0]
-        if time - earlier.time < MOTION_INTERVAL:
+        if time - recent[0].time < MOTION_INTERVAL:
             return []
+        earlier, moving = self._motion.update(recent[0], frame)
         return [
             View(region, self._extractor.extract(earlier, frame, region.box))
-            for region in self._tracker.update(earlier, frame)
+            for region in self._tracker.update(moving, frame.thumbnail_step, time)
         ]
 
 

@@ -1,11 +1,15 @@
 """A frame in grey at halving sizes, from which any window can be cut at any scale."""
 
+import copy
 import math
 
 import cv2
 import numpy as np
 
-THUMBNAIL_SIDE = 256
+THUMBNAIL_SIDE = 320
+
+# A square root, so that dark clothes on a dark ground show as well as light ones do.
+_TONES = np.round(255 * (np.sqrt(np.arange(256) + 16) - 4) / (np.sqrt(271) - 4)).astype(np.uint8)
 
 
 class Pyramid:
@@ -13,27 +17,35 @@ class Pyramid:
         self.time = time
         self.height, self.width = image.shape[:2]
         self._octaves = [cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)]
+        self._camera: np.ndarray | None = None
         octave = max(0, math.ceil(math.log2(max(self.height, self.width) / THUMBNAIL_SIDE)))
-        self.thumbnail = cv2.blur(self._octave(octave), (3, 3))
+        self.thumbnail = cv2.LUT(cv2.blur(self._octave(octave), (3, 3)), _TONES)
         self.thumbnail_step = 2**octave
+
+    def seen_from(self, camera: np.ndarray) -> "Pyramid":
+        """This frame as a moved camera would see it. The 3×3 matrix maps that view to this one."""
+        moved = copy.copy(self)
+        moved._camera = camera
+        rows, columns = self.thumbnail.shape
+        moved.thumbnail = cv2.blur(moved.window(0, 0, self.thumbnail_step, columns, rows), (3, 3))
+        return moved
 
     def window(self, x: float, y: float, step: float, width: int, height: int) -> np.ndarray:
         """Sample a picture whose corner is at (x, y), with `step` source pixels to its one."""
         octave = max(0, math.floor(math.log2(step) + 0.25))
-        shrink = 2**octave
-        to_source = np.array(
-            [
-                [step / shrink, 0, (x + step / 2) / shrink - 0.5],
-                [0, step / shrink, (y + step / 2) / shrink - 0.5],
-            ]
-        )
-        return cv2.warpAffine(
+        to_source = np.array([[step, 0, x + step / 2], [0, step, y + step / 2], [0, 0, 1]])
+        if self._camera is not None:
+            to_source = self._camera @ to_source
+        to_octave = to_source[:2] / 2**octave
+        to_octave[:, 2] -= 0.5
+        picture = cv2.warpAffine(
             self._octave(octave),
-            to_source,
+            to_octave,
             (width, height),
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_REPLICATE,
         )
+        return cv2.LUT(picture, _TONES)
 
     def _octave(self, octave: int) -> np.ndarray:
         while len(self._octaves) <= octave:

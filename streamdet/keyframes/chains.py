@@ -12,7 +12,7 @@ LEAST_GAP = 0.12  # seconds between keyframes, so that a chain cannot collapse o
 class Chains:
     """The weights W of a pair of keyframes are kept in low rank: W = basis · pairwise · basisᵀ."""
 
-    unary: np.ndarray  # float32 (actions, keyframes, poselets)
+    unary: np.ndarray  # float32 (actions, keyframes, 2 poselets): on a descriptor
     pairwise: np.ndarray  # float32 (actions, keyframes - 1, rank, rank)
     bias: np.ndarray  # float32 (actions, keyframes): one for each prefix
     basis: np.ndarray  # float32 (2 poselets, rank)
@@ -21,6 +21,10 @@ class Chains:
     @property
     def keyframes(self) -> int:
         return self.unary.shape[1]
+
+    def likeness(self, descriptors: np.ndarray) -> np.ndarray:
+        """(..., actions): how well a frame would serve as the keyframes of each, on the whole."""
+        return descriptors @ self.unary.sum(1).T
 
 
 def stack(chains: Sequence[Chains]) -> Chains:
@@ -34,11 +38,12 @@ def stack(chains: Sequence[Chains]) -> Chains:
     )
 
 
-def presence_and_absence(activations: np.ndarray) -> np.ndarray:
-    """φ̂ of section 3.1: how present each poselet is, then how absent."""
-    return np.concatenate([np.maximum(activations, 0), np.maximum(-activations, 0)], axis=-1)
+def presence_and_absence(descriptors: np.ndarray) -> np.ndarray:
+    """φ̂ of section 3.1: how present each poselet is now, then how absent."""
+    now = descriptors[..., : descriptors.shape[-1] // 2]
+    return np.concatenate([np.maximum(now, 0), np.maximum(-now, 0)], axis=-1)
 
 
-def encode(activations: np.ndarray, basis: np.ndarray) -> np.ndarray:
+def encode(descriptors: np.ndarray, basis: np.ndarray) -> np.ndarray:
     """What the pairwise terms see of a frame."""
-    return presence_and_absence(activations) @ basis
+    return presence_and_absence(descriptors) @ basis

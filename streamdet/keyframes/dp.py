@@ -38,14 +38,18 @@ class IncrementalDP:
         self._longest = float(chains.tau.max())
         self._next = 0
 
-    def update(self, activations: np.ndarray, time: float) -> Prefixes:
+    def update(self, descriptor: np.ndarray, time: float) -> Prefixes:
         if time - self._ring.times[self._next] <= self._longest:
             self._grow()
         chains = self._chains
-        code = encode(activations, chains.basis)
-        found = _advance(self._ring, _weights(chains), self._next, time, activations, code)
+        code = encode(descriptor, chains.basis)
+        found = _advance(self._ring, _weights(chains), self._next, time, descriptor, code)
         self._next = (self._next + 1) % len(self._ring.times)
         return Prefixes(*found)
+
+    def forget(self, until: float) -> None:
+        """Drop the chains that began by this time."""
+        self._ring.table[self._ring.paths[..., 0] <= until] = -np.inf
 
     def _grow(self) -> None:
         """The frame rate is higher than the ring was made for."""
@@ -56,11 +60,11 @@ class IncrementalDP:
         self._ring, self._next = larger, slots
 
 
-def scan(chains: Chains, activations: np.ndarray, times: np.ndarray) -> Prefixes:
+def scan(chains: Chains, descriptors: np.ndarray, times: np.ndarray) -> Prefixes:
     """What `IncrementalDP.update` gives for each frame of a recording, in one call."""
-    codes = encode(activations, chains.basis)
+    codes = encode(descriptors, chains.basis)
     ring = _empty_ring(chains, len(times))
-    return Prefixes(*_scan(ring, _weights(chains), times, activations, codes))
+    return Prefixes(*_scan(ring, _weights(chains), times, descriptors, codes))
 
 
 def _weights(chains: Chains) -> _Weights:
@@ -87,7 +91,7 @@ def _dot(a: np.ndarray, b: np.ndarray) -> np.float32:
 
 @kernel
 def _advance(
-    ring: _Ring, weights: _Weights, now: int, time: float, activations: np.ndarray, code: np.ndarray
+    ring: _Ring, weights: _Weights, now: int, time: float, descriptor: np.ndarray, code: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Write one frame into slot `now`. Earlier frames are at `now - age`, which wraps around."""
     times, codes, table, paths = ring
@@ -113,7 +117,7 @@ def _advance(
                         offer = table[p, a, n - 1] + _dot(codes[p], projected)
                         if offer > lead:
                             lead, previous = offer, p
-            table[now, a, n] = lead + _dot(unary[a, n], activations)
+            table[now, a, n] = lead + _dot(unary[a, n], descriptor)
             for k in range(keyframes):
                 paths[now, a, n, k] = paths[previous, a, n - 1, k] if k < n else time
             best = now
@@ -128,9 +132,9 @@ def _advance(
 
 @kernel
 def _scan(
-    ring: _Ring, weights: _Weights, times: np.ndarray, activations: np.ndarray, codes: np.ndarray
+    ring: _Ring, weights: _Weights, times: np.ndarray, descriptors: np.ndarray, codes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     scores, paths = np.empty_like(ring.table), np.empty_like(ring.paths)
     for m in range(len(times)):
-        scores[m], paths[m] = _advance(ring, weights, m, times[m], activations[m], codes[m])
+        scores[m], paths[m] = _advance(ring, weights, m, times[m], descriptors[m], codes[m])
     return scores, paths

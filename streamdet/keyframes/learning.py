@@ -10,13 +10,13 @@ from sklearn.svm import LinearSVC
 from streamdet.keyframes.chains import LEAST_GAP, Chains, encode, presence_and_absence
 from streamdet.keyframes.dp import scan
 
-KEYFRAMES = 4
 RANK = 8
-PENALTY = 0.0005  # C of Eq 5
-OWN_WEIGHT = 3.0  # of the action's few examples against the many others
-PAIRWISE_SCALE = 0.3  # small pairwise features make their weights dear
+PLACING_PENALTY = 0.0005  # C of Eq 5 while keyframes are placed
+OWN_WEIGHT = 1.5  # of the action's few examples against the many others
+PAIRWISE_SCALE = 0.2  # small pairwise features make their weights dear
+KINSHIP = 0.4  # the prior correlation between the weights of successive keyframes
 BIAS_FEATURE = 10.0  # large, so that biases are hardly regularised
-RESTARTS = 3
+NUDGES = (-1, 0, 1)  # frames: a chain placed a little early or late is an example too
 ROUNDS = 4
 MINED = 60  # the most examples that add hard negatives in one round
 TRAINING_TAU = 1.0
@@ -24,20 +24,14 @@ TAU_SLACK = 1.25
 
 
 class Track(NamedTuple):
-    """One example as its poselet activations."""
+    """One example as what its frames give."""
 
     action: int  # negative for background
     fold: int
     times: np.ndarray
-    activations: np.ndarray
+    frames: np.ndarray  # activations, or descriptors once chains are to be learned
     motion: np.ndarray
     span: tuple[float, float]
-
-
-class Learned(NamedTuple):
-    chain: Chains
-    without_fold: list[Chains]
-    keyframes: dict[int, np.ndarray]  # their times, for each of the action's tracks
 
 
 class _Placement(NamedTuple):
@@ -47,16 +41,19 @@ class _Placement(NamedTuple):
     frames: tuple[int, ...]
 
 
-class _Attempt(NamedTuple):
-    objective: float
-    positives: list[_Placement]
-    negatives: list[_Placement]
+class _Problem(NamedTuple):
+    """A row for each placement."""
+
+    features: np.ndarray
+    is_own: np.ndarray
+    weights: np.ndarray
+    folds: np.ndarray
 
 
-def fits_a_chain(times: np.ndarray) -> bool:
+def fits_a_chain(times: np.ndarray, keyframes: int) -> bool:
     """Whether these frames have room for all keyframes."""
     reached = np.ones(len(times), bool)
-    for _ in range(KEYFRAMES - 1):
+    for _ in range(keyframes - 1):
         ends = np.concatenate([[-np.inf], times[reached]])
         latest = ends[np.searchsorted(ends, times - LEAST_GAP, side="right") - 1]
         reached = times - latest <= TRAINING_TAU
@@ -65,51 +62,58 @@ def fits_a_chain(times: np.ndarray) -> bool:
 
 def learn_basis(tracks: Sequence[Track]) -> np.ndarray:
     """The main directions of φ̂ during actions, scaled to a common size."""
-    frames = np.concatenate([presence_and_absence(t.activations) for t in tracks if t.action >= 0])
+    frames = np.concatenate([presence_and_absence(t.frames) for t in tracks if t.action >= 0])
     power, axes = np.linalg.eigh(frames.T @ frames / len(frames))
     return np.ascontiguousarray(axes[:, -RANK:] / np.sqrt(power[-RANK:] + 1e-3), np.float32)
 
 
 class ChainLearner:
-    def __init__(self, tracks: Sequence[Track], action: int, basis: np.ndarray) -> None:
-        self._tracks = tracks
-        self._basis = basis
+    """Places one action's keyframes, after which its weights can be fitted in several ways."""
+
+    def __init__(
+        self,
+        tracks: Sequence[Track],
+        action: int,
+        keyframes: int,
+        basis: np.ndarray,
+        rng: np.random.Generator,
+    ) -> None:
+        self._tracks, self._count, self._basis = tracks, keyframes, basis
         self._own = [i for i, track in enumerate(tracks) if track.action == action]
         self._others = [i for i, track in enumerate(tracks) if track.action != action]
+        apart = np.abs(np.subtract.outer(*2 * [np.arange(keyframes)]))
+        self._kinship = np.linalg.cholesky(KINSHIP**apart).astype(np.float32)
+        positives, negatives = self._place(rng)
+        self.keyframes = {p.track: tracks[p.track].times[list(p.frames)] for p in positives}
+        widest = max(np.diff(t).max(initial=3 * LEAST_GAP) for t in self.keyframes.values())
+        self._tau = TAU_SLACK * widest
+        self._problem = self._pose(positives, negatives)
 
-    def learn(self, folds: int, rng: np.random.Generator) -> Learned:
-        best = min((self._attempt(rng) for _ in range(RESTARTS)), key=lambda a: a.objective)
-        times = {p.track: self._tracks[p.track].times[list(p.frames)] for p in best.positives}
-        widest = max(np.diff(t).max(initial=3 * LEAST_GAP) for t in times.values())
+    def fit(self, penalty: float, without_fold: int | None = None) -> Chains:
+        problem = self._problem
+        kept = problem.folds != without_fold
+        if len(set(problem.is_own[kept])) == 2:
+            problem = _Problem(*(column[kept] for column in problem))
+        return replace(self._solve(problem, penalty), tau=np.array([self._tau]))
 
-        def refit(without: int | None) -> Chains:
-            positives, negatives = (
-                [p for p in side if self._tracks[p.track].fold != without] or side
-                for side in (best.positives, best.negatives)
-            )
-            return replace(self._fit(positives, negatives), tau=np.array([TAU_SLACK * widest]))
+    def _place(self, rng: np.random.Generator) -> tuple[list[_Placement], list[_Placement]]:
+        """Alternate weights and keyframes, from keyframes spread at random over the motion.
 
-        return Learned(refit(None), [refit(fold) for fold in range(folds)], times)
-
-    def _attempt(self, rng: np.random.Generator) -> _Attempt:
-        """Alternate weights and keyframes, from keyframes spread at random over the motion."""
-        shares = np.linspace(rng.uniform(0.03, 0.25), rng.uniform(0.5, 0.9), KEYFRAMES)
+        Once only: restarts lower the objective, but on so few examples that is overfitting.
+        """
+        shares = np.linspace(rng.uniform(0.03, 0.25), rng.uniform(0.5, 0.9), self._count)
         positives = [self._spread(track, shares) for track in self._own]
         some = rng.permutation(self._others)[:MINED]
         negatives = _with_prefixes([self._spread(track, shares) for track in some])
         for _ in range(ROUNDS):
-            chain = self._fit(positives, negatives)
-            own = [self._best(chain, track) for track in self._own]
+            chain = self._solve(self._pose(positives, negatives), PLACING_PENALTY)
             others = [self._best(chain, track) for track in self._others]
-            positives = [placements[-1] for _, placements in own]
+            positives = [self._best(chain, track)[1][-1] for track in self._own]
             others.sort(key=lambda found: -found[0].max())
             for scores, placements in others[:MINED]:
                 negatives += [p for score, p in zip(scores, placements, strict=True) if score > -1]
             negatives = list(dict.fromkeys(negatives))
-        size = (chain.unary**2).sum() + ((chain.pairwise / PAIRWISE_SCALE) ** 2).sum()
-        loss = OWN_WEIGHT * sum((np.maximum(1 - scores, 0) ** 2).sum() for scores, _ in own)
-        loss += sum((np.maximum(1 + scores, 0) ** 2).sum() for scores, _ in others)
-        return _Attempt(size / 2 + PENALTY * loss, positives, negatives)
+        return positives, negatives
 
     def _spread(self, track: int, shares: np.ndarray) -> _Placement:
         done = np.cumsum(self._tracks[track].motion ** 2 + 1)
@@ -118,44 +122,56 @@ class ChainLearner:
     def _best(self, chain: Chains, track: int) -> tuple[np.ndarray, list[_Placement]]:
         """The best score and placement of each prefix."""
         times = self._tracks[track].times
-        found = scan(chain, self._tracks[track].activations, times)
+        found = scan(chain, self._tracks[track].frames, times)
         placements = [
             _Placement(track, tuple(times.searchsorted(found.times[m, 0, n, : n + 1]).tolist()))
             for n, m in enumerate(found.scores[:, 0].argmax(0))
         ]
         return found.scores[:, 0].max(0), placements
 
-    def _fit(self, positives: list[_Placement], negatives: list[_Placement]) -> Chains:
-        rows = _with_prefixes(positives) + negatives
+    def _pose(self, positives: list[_Placement], negatives: list[_Placement]) -> _Problem:
+        nudged = [self._nudge(placement, by) for placement in positives for by in NUDGES]
+        rows = _with_prefixes(nudged) + negatives
         is_own = np.arange(len(rows)) < len(rows) - len(negatives)
         # Eq 5 has one slack for each video, so many placements in one track count for less each.
-        slacks = np.array([p.track * KEYFRAMES + len(p.frames) for p in rows])
-        weight = np.where(is_own, OWN_WEIGHT, np.bincount(slacks)[slacks] ** -0.5)
+        slacks = np.array([p.track * self._count + len(p.frames) for p in rows])
+        weights = np.where(is_own, OWN_WEIGHT / len(NUDGES), np.bincount(slacks)[slacks] ** -0.5)
+        folds = np.array([self._tracks[p.track].fold for p in rows])
+        return _Problem(self._features(rows), is_own, weights, folds)
+
+    def _nudge(self, placement: _Placement, by: int) -> _Placement:
+        last = len(self._tracks[placement.track].times) - 1
+        frames = tuple(min(max(frame + by, 0), last) for frame in placement.frames)
+        return _Placement(placement.track, frames)
+
+    def _features(self, placements: list[_Placement]) -> np.ndarray:
+        """Ψ of Eq 4, zero for the keyframes that a prefix has not reached."""
+        unary = np.zeros((len(placements), self._count, len(self._basis)), np.float32)
+        bias = np.zeros((len(placements), self._count, 1))
+        for row, (track, frames) in enumerate(placements):
+            unary[row, : len(frames)] = self._tracks[track].frames[list(frames)]
+            bias[row, len(frames) - 1] = BIAS_FEATURE
+        codes = encode(unary, self._basis)
+        pairwise = PAIRWISE_SCALE * codes[:, :-1, :, None] * codes[:, 1:, None, :]
+        parts = bias, pairwise, self._kinship.T @ unary
+        return np.hstack([part.reshape(len(placements), -1) for part in parts])
+
+    def _solve(self, problem: _Problem, penalty: float) -> Chains:
         # The primal solver draws no random numbers, so threads cannot change its result.
-        svm = LinearSVC(C=PENALTY, dual=False, fit_intercept=False, tol=1e-3)
-        svm.fit(np.array([self._features(p) for p in rows]), is_own, weight)
+        svm = LinearSVC(C=penalty, dual=False, fit_intercept=False, tol=1e-3)
+        svm.fit(problem.features, problem.is_own, problem.weights)
+        count, rank = self._count, self._basis.shape[1]
         bias, pairwise, unary = np.split(
-            svm.coef_[0].astype(np.float32), [KEYFRAMES, KEYFRAMES + (KEYFRAMES - 1) * RANK**2]
+            svm.coef_[0].astype(np.float32), [count, count + (count - 1) * rank**2]
         )
         return Chains(
-            unary.reshape(1, KEYFRAMES, -1),
-            PAIRWISE_SCALE * pairwise.reshape(1, KEYFRAMES - 1, RANK, RANK),
-            BIAS_FEATURE * bias.reshape(1, KEYFRAMES),
+            (self._kinship @ unary.reshape(count, -1))[None],
+            PAIRWISE_SCALE * pairwise.reshape(1, count - 1, rank, rank),
+            BIAS_FEATURE * bias.reshape(1, count),
             self._basis,
             np.array([TRAINING_TAU]),
         )
 
-    def _features(self, placement: _Placement) -> np.ndarray:
-        """Ψ of Eq 4, zero for the keyframes that a prefix has not reached."""
-        seen = len(placement.frames)
-        activations = self._tracks[placement.track].activations
-        unary = np.zeros((KEYFRAMES, activations.shape[1]), np.float32)
-        unary[:seen] = activations[list(placement.frames)]
-        codes = encode(unary, self._basis)
-        pairwise = PAIRWISE_SCALE * codes[:-1, :, None] * codes[1:, None, :]
-        bias = BIAS_FEATURE * (np.arange(KEYFRAMES) == seen - 1)
-        return np.concatenate([bias, pairwise.ravel(), unary.ravel()])
-
 
 def _with_prefixes(placements: list[_Placement]) -> list[_Placement]:
-    return [_Placement(p.track, p.frames[: n + 1]) for p in placements for n in range(KEYFRAMES)]
+    return [_Placement(t, frames[: n + 1]) for t, frames in placements for n in range(len(frames))]

@@ -5,8 +5,8 @@ from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # subscribers import this file, and must not load Numba or OpenCV
-    from streamdet.detector import Result
     from streamdet.events import Event
+    from streamdet.recogniser import Result
 
 VERSION = 1
 DEFAULT_ENDPOINT = "tcp://127.0.0.1:5555"

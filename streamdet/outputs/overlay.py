@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from streamdet.detector import Result
 from streamdet.predictions import RegionPrediction
+from streamdet.recogniser import Result
 
 WIDTH = 800
 ROW, PANEL = 24, 270

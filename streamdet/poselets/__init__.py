@@ -1,1 +1,1 @@
-"""Poselets: small templates of edges and motion, how they are found and how they score."""
+"""Poselets: detectors of partial poses, how they are found, learned and scored."""

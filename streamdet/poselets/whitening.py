@@ -1,52 +1,55 @@
-"""The space in which a patch, less the average patch, is a good template for itself (LDA)."""
+"""The space in which a box's features, less the average, are good weights for finding it (LDA)."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from streamdet.features.cells import Cells
-from streamdet.poselets.scorer import Poselets, list_places, patches_at
+from streamdet.poselets.matcher import Matcher, windows
 
-PATCHES = 20_000
-SHRINKAGE = 0.6  # in mean variances; a few clips cannot tell which rare directions matter
+SAMPLED_WINDOWS = 20_000
+SHRINKAGE = 1.0  # in mean variances; a few clips cannot tell which rare directions matter
+
+Kind = TypeVar("Kind", bound=Matcher)
 
 
-class Whitening(NamedTuple):
+@dataclass(frozen=True)
+class Whitening(Generic[Kind]):
     """Even and odd halves are whitened apart: over mirror images they are uncorrelated."""
 
-    mean: np.ndarray  # (2, HALF)
-    matrix: np.ndarray  # (2, HALF, HALF), symmetric
+    kind: Kind  # of poselet, whose features these are
+    mean: np.ndarray  # (2, features)
+    matrix: np.ndarray  # (2, features, features), symmetric
 
-    def apply(self, patches: np.ndarray) -> np.ndarray:
-        return self._multiply(patches - self.mean)
+    def apply(self, features: np.ndarray) -> np.ndarray:
+        return self._multiply(features - self.mean)
 
-    def poselets(self, directions: np.ndarray, either_way: np.ndarray) -> Poselets:
-        """Templates that project a raw patch on these directions of the whitened space."""
-        templates = self._multiply(unit_length(directions))
-        return Poselets(templates, -(templates * self.mean).sum((1, 2)), either_way)
+    def poselets(self, directions: np.ndarray, either_way: np.ndarray) -> Kind:
+        """Poselets that project raw features on these directions of the whitened space."""
+        weights = self._multiply(unit_length(directions))
+        offsets = -(weights * self.mean).sum((1, 2))
+        return replace(self.kind, weights=weights, offsets=offsets, either_way=either_way)
 
     def _multiply(self, vectors: np.ndarray) -> np.ndarray:
         return np.stack([vectors[:, half] @ self.matrix[half] for half in (0, 1)], axis=1)
 
 
-def learn_whitening(frames: Sequence[Cells], rng: np.random.Generator) -> Whitening:
-    patches = random_patches(frames, PATCHES, rng)
-    mean = patches.mean(0)
+def learn_whitening(
+    kind: Kind, frames: Sequence[Cells], rng: np.random.Generator
+) -> Whitening[Kind]:
+    each = SAMPLED_WINDOWS // len(frames) + 1
+    features = np.concatenate(
+        [kind.describe(cells, rng.choice(windows(cells.levels), each)) for cells in frames]
+    )
+    mean = features.mean(0)
     mean[1] = 0
     matrices = []
-    for centred in (patches - mean).transpose(1, 0, 2):
+    for centred in (features - mean).transpose(1, 0, 2):
         variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
-        matrices.append(axes / np.sqrt(variances + SHRINKAGE * variances.mean() + 1e-6) @ axes.T)
-    return Whitening(mean, np.array(matrices, np.float32))
-
-
-def random_patches(frames: Sequence[Cells], count: int, rng: np.random.Generator) -> np.ndarray:
-    """At least `count` patches, as many from each frame."""
-    each = count // len(frames) + 1
-    return np.concatenate(
-        [patches_at(cells, rng.choice(list_places(cells.levels), each)) for cells in frames]
-    )
+        matrices.append(axes / np.sqrt(variances + SHRINKAGE * variances.mean() + 1e-9) @ axes.T)
+    return Whitening(kind, mean, np.array(matrices, np.float32))
 
 
 def unit_length(vectors: np.ndarray) -> np.ndarray:

@@ -1,53 +1,76 @@
 """Fitting the multi-class layer on scores from poselets and chains that never saw the example."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import logit
 
-from streamdet.keyframes.chains import stack
+from streamdet.keyframes.chains import Chains
 from streamdet.keyframes.dp import scan
-from streamdet.keyframes.layer import SCORE_FLOOR, Layer, probabilities
-from streamdet.keyframes.learning import Learned, Track
+from streamdet.keyframes.layer import QUIET, SCORE_FLOOR, Layer, probabilities
+from streamdet.keyframes.learning import Track
 
-NOT_YET = 0.4  # seconds before the first keyframe, earlier than which a frame is background
+NOT_YET = 0.4  # seconds before a keyframe, earlier than which it surely has not been reached
 WEIGHT_RIDGE, BIAS_RIDGE = 1e-3, 1e-2
+# An action's threshold is the logit that this share of the background examples stay under. It is
+# never below even odds, since no training set holds all that a camera will see.
+QUIET_SHARE, LOWEST_THRESHOLD, HIGHEST_THRESHOLD = 0.995, 0.0, 1.0
+
+Keyframes = Sequence[dict[int, np.ndarray]]  # for each action, their times in each of its tracks
 
 
-def calibrate(tracks: Sequence[Track], learned: Sequence[Learned]) -> Layer:
-    by_fold = [stack(chains) for chains in zip(*(one.without_fold for one in learned), strict=True)]
+class Calibration(NamedTuple):
+    layer: Layer
+    loss: float  # out of fold
+
+
+def calibrate(
+    tracks: Sequence[Track], by_fold: Sequence[Chains], keyframes: Keyframes
+) -> Calibration:
     scores = [
-        np.maximum(scan(by_fold[track.fold], track.activations, track.times).scores, SCORE_FLOOR)
+        np.maximum(scan(by_fold[track.fold], track.frames, track.times).scores, SCORE_FLOOR)
         for track in tracks
     ]
-    weights, bias = _fit_softmax(*_labelled_frames(tracks, learned, scores))
-    margins = [
-        [(at[0] - tracks[i].span[0], tracks[i].span[1] - at[-1]) for i, at in one.keyframes.items()]
-        for one in learned
+    heads = [
+        _fit_softmax(*_labelled_frames(tracks, scores, keyframes, by_fold[0].tau, n))
+        for n in range(by_fold[0].keyframes)
     ]
-    lead, tail = np.array([np.median(each, axis=0) for each in margins]).T
-    return Layer(weights, bias, _seen_thresholds(tracks, scores), lead.copy(), tail.copy())
+    weights, bias, losses = (np.stack(part, axis=-1) for part in zip(*heads, strict=True))
+    peaks = [logit(probabilities(frames @ weights + bias)).max((0, 2)) for frames in scores]
+    likeness = [by_fold[track.fold].likeness(track.frames) for track in tracks]
+    like_above, lead, tail = np.array(
+        [
+            _extent(tracks, [frames[:, action] for frames in likeness], own)
+            for action, own in enumerate(keyframes)
+        ]
+    ).T.copy()
+    layer = Layer(weights, bias, _thresholds(tracks, np.array(peaks)), like_above, lead, tail)
+    return Calibration(layer, losses.mean())
 
 
 def _labelled_frames(
-    tracks: Sequence[Track], learned: Sequence[Learned], scores: Sequence[np.ndarray]
+    tracks: Sequence[Track],
+    scores: Sequence[np.ndarray],
+    keyframes: Keyframes,
+    tau: np.ndarray,
+    n: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A frame shows an action from its first keyframe until its chain has left the window."""
+    """An action has reached keyframe n from that frame until its chain has left the window."""
     frames, labels = [], []
-    for i, track in enumerate(tracks):
-        label = np.full(len(track.times), -1)
-        sure = np.ones(len(track.times), bool)
-        if track.action >= 0:
-            chain, _, keyframes = learned[track.action]
-            first, last = keyframes[i][[0, -1]]
-            label[(track.times >= first) & (track.times <= last + chain.tau[0])] = track.action
-            sure = (label >= 0) | (track.times < first - NOT_YET)
+    for i, (action, _, times, *_) in enumerate(tracks):
+        label, sure = np.full(len(times), -1), np.ones(len(times), bool)
+        if action >= 0:
+            placed = keyframes[action][i]
+            label[(times >= placed[n]) & (times <= placed[-1] + tau[action])] = action
+            sure = (label >= 0) | (times < placed[0] - NOT_YET)
         frames.append(scores[i][sure])
         labels.append(label[sure])
     return np.concatenate(frames).astype(float), np.concatenate(labels)
 
 
-def _fit_softmax(scores: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _fit_softmax(scores: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """Logistic regression with weights tied across actions, and background fixed at zero."""
     _, actions, keyframes = scores.shape
     truth = labels[:, None] == np.arange(actions)
@@ -55,23 +78,45 @@ def _fit_softmax(scores: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np
     # Most of a day is background, however little of it the examples hold.
     weight = np.where(acting, 1, max(1, acting.sum() / max(1, (~acting).sum()))) / acting.sum()
     ridge = np.array([WEIGHT_RIDGE] * keyframes + [0] + [BIAS_RIDGE] * actions)
+    flat = scores.reshape(-1, keyframes)
 
     def loss(free: np.ndarray) -> tuple[float, np.ndarray]:
-        odds = scores @ free[:keyframes] + free[keyframes] + free[keyframes + 1 :]
-        surprise = np.logaddexp.reduce(odds, axis=1, initial=0.0) - (odds * truth).sum(1)
-        error = (probabilities(odds) - truth) * weight[:, None]
-        slope = np.concatenate([np.tensordot(error, scores), [error.sum()], error.sum(0)])
+        odds = (flat @ free[:keyframes]).reshape(-1, actions) + free[keyframes] + free[-actions:]
+        powers = np.exp(np.minimum(odds, 500))
+        total = 1 + powers.sum(1)
+        surprise = np.log(total) - (odds * truth).sum(1)
+        error = (powers / total[:, None] - truth) * weight[:, None]
+        slope = np.concatenate([error.ravel() @ flat, [error.sum()], error.sum(0)])
         return weight @ surprise + ridge @ free**2 / 2, slope + ridge * free
 
     # A better match may never count against its action.
     bounds = [(0, None)] * keyframes + [(None, None)] * (actions + 1)
-    free = minimize(loss, np.zeros(len(ridge)), jac=True, method="L-BFGS-B", bounds=bounds).x
-    return free[:keyframes], free[keyframes] + free[keyframes + 1 :]
+    found = minimize(loss, np.zeros(len(ridge)), jac=True, method="L-BFGS-B", bounds=bounds)
+    free = found.x
+    return free[:keyframes], free[keyframes] + free[-actions:], found.fun - ridge @ free**2 / 2
 
 
-def _seen_thresholds(tracks: Sequence[Track], scores: Sequence[np.ndarray]) -> np.ndarray:
-    """For each prefix, midway between its usual peak in its action and a high one elsewhere."""
-    peaks = np.array([frames.max(0) for frames in scores])
-    own = np.array([track.action for track in tracks])[:, None] == np.arange(peaks.shape[1])
-    usual, high = np.median(peaks[own], axis=0), np.percentile(peaks[~own], 75, axis=0)
-    return (usual + high).astype(float) / 2
+def _thresholds(tracks: Sequence[Track], peaks: np.ndarray) -> np.ndarray:
+    """From the highest logit of each action in each track."""
+    background = peaks[[track.action < 0 for track in tracks]]
+    if not len(background):
+        return np.full(peaks.shape[1], LOWEST_THRESHOLD)
+    return np.quantile(background.clip(LOWEST_THRESHOLD, HIGHEST_THRESHOLD), QUIET_SHARE, axis=0)
+
+
+def _extent(
+    tracks: Sequence[Track], likeness: Sequence[np.ndarray], keyframes: dict[int, np.ndarray]
+) -> tuple[float, float, float]:
+    """The likeness above which a frame is part of one action, and that action's lead and tail."""
+    at_keyframes = [likeness[i][tracks[i].times.searchsorted(at)] for i, at in keyframes.items()]
+    elsewhere = np.concatenate([frames for i, frames in enumerate(likeness) if i not in keyframes])
+    above = float(np.percentile(at_keyframes, 25) + np.percentile(elsewhere, 95)) / 2
+    margins = []
+    for i, placed in keyframes.items():
+        times, (start, end) = tracks[i].times, tracks[i].span
+        alike = times[(likeness[i] > above) | ((times >= placed[0]) & (times <= placed[-1]))]
+        runs = np.split(alike, np.flatnonzero(np.diff(alike) > QUIET) + 1)
+        run = next(run for run in runs if run[-1] >= placed[0])
+        margins.append((run[0] - start, end - run[-1]))
+    lead, tail = np.median(margins, axis=0)
+    return above, lead, tail

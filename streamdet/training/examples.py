@@ -9,6 +9,7 @@ from streamdet.boxes import holds_centre, overlap
 from streamdet.features.cells import Cells
 from streamdet.training.footage import Footage
 from streamdet.training.labels import BACKGROUND, Label, Video
+from streamdet.training.variations import Variation
 
 BACKGROUND_SECONDS = 4.0
 BACKGROUND_MARGIN = 0.3  # around a label, whose ends are never exact
@@ -18,6 +19,7 @@ BACKGROUND_MARGIN = 0.3  # around a label, whose ends are never exact
 class Example:
     action: str
     video: Video
+    variation: Variation
     footage: Footage
     indices: np.ndarray  # into footage.views, one for each frame
     span: tuple[float, float]
@@ -30,11 +32,15 @@ class Example:
     def motion(self) -> np.ndarray:
         return self.footage.views["motion"][self.indices]
 
+    @property
+    def boxes(self) -> np.ndarray:
+        return self.footage.views["box"][self.indices]
+
     def cells(self, frames: np.ndarray | slice = slice(None)) -> Iterator[Cells]:
         return self.footage.cells(self.indices[frames])
 
 
-def cut_examples(video: Video, footage: Footage) -> list[Example]:
+def cut_examples(video: Video, variation: Variation, footage: Footage) -> list[Example]:
     views = footage.views
     background = np.ones(len(views), bool)
     pieces = []
@@ -46,7 +52,7 @@ def cut_examples(video: Video, footage: Footage) -> list[Example]:
     for indices in _runs(views, background):
         start, end = views["time"][indices[[0, -1]]]
         pieces.append((BACKGROUND, indices, (start, end)))
-    return [Example(action, video, footage, indices, span) for action, indices, span in pieces]
+    return [Example(name, video, variation, footage, rows, span) for name, rows, span in pieces]
 
 
 def _claimed(views: np.ndarray, label: Label, span: tuple[float, float]) -> np.ndarray:

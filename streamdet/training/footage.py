@@ -77,7 +77,10 @@ def watch(
         total = round(decoder.declared_duration * min(ANALYSIS_RATE, decoder.fps))
         frames = progress(frames, desc="A long video", total=total)
     for image, moment in frames:
-        yield observer.update(*variation.apply(image, moment)), moment
+        if any(start <= moment <= end for start, end in variation.spans):
+            yield observer.update(*variation.apply(image, moment)), moment
+        elif all(moment > end for _, end in variation.spans):
+            break
 
 
 def observe_all(videos: Sequence[Video], progress: Progress) -> list[Footage]:

@@ -6,13 +6,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from streamdet.boxes import Box
 from streamdet.errors import StreamdetError
-from streamdet.training.sheet import Row, read_sheet
+from streamdet.training.sheet import CORNERS, read_records
 
 BACKGROUND = "none"
 END_SLACK = 0.55  # seconds: an end rounded to the nearest second is still the video's end
+_COLUMNS = ("video", "action", "start", "end", "group", *CORNERS)
 VIDEO_SUFFIXES = {
     *(".3gp", ".asf", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4"),
     *(".mpeg", ".mpg", ".mts", ".ogv", ".ts", ".webm", ".wmv"),
@@ -55,10 +57,20 @@ class Video:
         return len(self.labels) == 1 and not self.labels[0].start and self.labels[0].end is None
 
 
+class Row(NamedTuple):
+    video: Path
+    action: str
+    start: float | None
+    end: float | None
+    group: str
+    box: Box | None
+    origin: str  # where the user wrote it
+
+
 def read_data(data: Iterable[str | os.PathLike[str]]) -> list[Video]:
     """Read folders of clips and CSV files into one list, sorted by path."""
     rows = [row for path in map(Path, data) for row in _read_rows(path)]
-    spelling = _usual_spellings(row.action for row in rows)
+    spelling = usual_spellings(row.action for row in rows)
     by_video: dict[Path, list[Row]] = defaultdict(list)
     for row in rows:
         by_video[row.video.resolve()].append(row)
@@ -72,12 +84,26 @@ def _read_rows(path: Path) -> list[Row]:
     if not path.exists():
         raise StreamdetError(f"{path} does not exist; give a folder of clips or a CSV file")
     if not path.is_dir():
-        return read_sheet(path)
+        return _sheet_rows(path)
     if rows := list(_folder_rows(path)):
         return rows
     sheets = sorted(path.glob("*.csv"))
     fix = f"did you mean {sheets[0]}?" if sheets else "put clips in one sub-folder for each action"
     raise StreamdetError(f"{path} has no sub-folder with videos; {fix}")
+
+
+def _sheet_rows(path: Path) -> list[Row]:
+    rows = []
+    for record in read_records(path, _COLUMNS, ("video", "action")):
+        cells, start, end = record.cells, record.number("start"), record.number("end")
+        if (start or 0) < 0 or (end is not None and end <= (start or 0)):
+            raise StreamdetError(
+                f"{record.origin}: the span {cells['start']} to {cells['end']} is empty or "
+                "negative; give a start, then a later end"
+            )
+        box, video = record.box(), record.video()
+        rows.append(Row(video, cells["action"], start, end, cells["group"], box, record.origin))
+    return rows
 
 
 def _folder_rows(folder: Path) -> Iterator[Row]:
@@ -88,21 +114,21 @@ def _folder_rows(folder: Path) -> Iterator[Row]:
             yield Row(path, parts[0], None, None, "", None, str(path))
 
 
-def _key(name: str) -> str:
+def name_key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
-def _usual_spellings(actions: Iterable[str]) -> dict[str, str]:
+def usual_spellings(actions: Iterable[str]) -> dict[str, str]:
     """`Kick` and `kick` are one action, named as it is most often written."""
     rarest_first = reversed(Counter(actions).most_common())
-    spellings = {_key(name): unicodedata.normalize("NFC", name) for name, _ in rarest_first}
+    spellings = {name_key(name): unicodedata.normalize("NFC", name) for name, _ in rarest_first}
     return spellings | {BACKGROUND: BACKGROUND}
 
 
 def _labels(rows: list[Row], spelling: dict[str, str]) -> tuple[Label, ...]:
     seen: dict[tuple[float, float | None, Box | None], Label] = {}
     for row in rows:
-        label = Label(spelling[_key(row.action)], row.start, row.end, row.box, row.origin)
+        label = Label(spelling[name_key(row.action)], row.start, row.end, row.box, row.origin)
         place = (row.start or 0.0, row.end, row.box)
         first = seen.setdefault(place, label)
         if first.action != label.action:
@@ -121,7 +147,7 @@ def _group_of_each(by_video: dict[Path, list[Row]]) -> dict[Path, str]:
         return root(merged[name]) if name in merged else name
 
     named = {
-        path: {_key(row.group) for row in rows if row.group} or {str(path)}
+        path: {name_key(row.group) for row in rows if row.group} or {str(path)}
         for path, rows in by_video.items()
     }
     for names in named.values():

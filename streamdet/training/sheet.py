@@ -1,10 +1,11 @@
-"""Reading a labels CSV file as spreadsheets and people save it."""
+"""Reading a CSV file about videos, as spreadsheets and people save it."""
 
 import csv
 import difflib
 import io
 import re
 import unicodedata
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,8 +13,7 @@ from streamdet.boxes import Box
 from streamdet.errors import StreamdetError
 
 LARGEST_FILE = 50 * 2**20
-_CORNERS = ("x1", "y1", "x2", "y2")
-_COLUMNS = ("video", "action", "start", "end", "group", *_CORNERS)
+CORNERS = ("x1", "y1", "x2", "y2")
 _OTHER_WORDS = {
     "start": r".*(start|begin|onset)|(from|in)\b",
     "end": r"(.*[\W_])?(end|stop|finish|until|offset)|(to|out)\b",
@@ -23,94 +23,93 @@ _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECAS
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)")
 
 
-class Row(NamedTuple):
-    video: Path
-    action: str
-    start: float | None
-    end: float | None
-    group: str
-    box: Box | None
+class Record(NamedTuple):
+    """One row."""
+
+    cells: dict[str, str]  # empty where the file lacks a column
     origin: str  # where the user wrote it
+    folder: Path
+    grouping: str  # the mark that may group thousands in this file
+
+    def number(self, column: str) -> float | None:
+        text = self.cells[column]
+        return _number(text, f"{self.origin}: {column}", self.grouping) if text else None
+
+    def box(self) -> Box | None:
+        corners = [corner for corner in map(self.number, CORNERS) if corner is not None]
+        if not corners:
+            return None
+        if len(corners) < 4 or corners[0] >= corners[2] or corners[1] >= corners[3]:
+            raise StreamdetError(f"{self.origin}: a box needs all of x1 < x2 and y1 < y2")
+        return corners[0], corners[1], corners[2], corners[3]
+
+    def video(self) -> Path:
+        return _locate(self.folder, self.cells["video"], self.origin)
 
 
-def read_sheet(path: Path) -> list[Row]:
+def read_records(path: Path, columns: Sequence[str], required: Sequence[str]) -> list[Record]:
     if path.stat().st_size > LARGEST_FILE:
-        raise StreamdetError(f"{path} is over 50 MB; give a labels CSV file or a folder of clips")
+        raise StreamdetError(f"{path} is over 50 MB; give a CSV file under that")
     try:
-        rows = _parse(path, path.read_text(encoding="utf-8-sig"))
+        records = _parse(path, path.read_text(encoding="utf-8-sig"), columns, required)
     except UnicodeDecodeError:
-        raise StreamdetError(f"{path} is not UTF-8 text; save the labels as 'CSV UTF-8'") from None
+        raise StreamdetError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'") from None
     except csv.Error as error:
         raise StreamdetError(f"{path} is not a CSV file ({error}); check its quotes") from None
-    if not rows:
+    if not records:
         raise StreamdetError(f"{path} has no rows under its header; list at least one video")
-    return rows
+    for record in records:
+        if empty := [column for column in required if not record.cells[column]]:
+            raise StreamdetError(
+                f"{record.origin}: {empty[0]} is empty; fill it in, or remove the row"
+            )
+    return records
 
 
-def _parse(path: Path, text: str) -> list[Row]:
+def _parse(path: Path, text: str, columns: Sequence[str], required: Sequence[str]) -> list[Record]:
     for delimiter in ",;\t|":
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
         lines = (_names(cells) for cells in reader)
-        if header := next((names for names in lines if {"video", "action"} <= set(names)), None):
+        if header := next((names for names in lines if set(required) <= set(names)), None):
             break
     else:
-        raise StreamdetError(f"{path} has no header row; it needs the columns video and action")
-    _check_header(path, header)
+        needed = f"{', '.join(required[:-1])} and {required[-1]}"
+        raise StreamdetError(f"{path} has no header row; it needs the columns {needed}")
+    _check_header(path, header, columns)
     # Where commas mark decimals, a point may group thousands, and the other way round.
     decimal_commas = delimiter != "," and re.search(r"[;\t|]\d+,\d+ *([;\t|]|$)", text, re.M)
     grouping = "." if decimal_commas else ","
-    rows = []
+    records = []
     for cells in reader:
         origin = f"{path}, line {reader.line_num}"
         if any(cell.strip() for cell in cells[len(header) :]):
             raise StreamdetError(
                 f"{origin}: more cells than the header has; quote values that hold {delimiter!r}"
             )
-        record = {name: cell.strip() for name, cell in zip(header, cells, strict=False)}
-        if any(record.get(name) for name in _COLUMNS) and _names(cells) != header:
-            rows.append(_row(dict.fromkeys(_COLUMNS, "") | record, path.parent, origin, grouping))
-    return rows
+        written = dict(zip(header, cells, strict=False))
+        known = {name: written.get(name, "").strip() for name in columns}
+        if any(known.values()) and _names(cells) != header:
+            records.append(Record(known, origin, path.parent, grouping))
+    return records
 
 
 def _names(cells: list[str]) -> list[str]:
     return [cell.strip().casefold() for cell in cells]
 
 
-def _check_header(path: Path, header: list[str]) -> None:
+def _check_header(path: Path, header: list[str], columns: Sequence[str]) -> None:
     """Other columns are ignored, but a misspelt `start` would turn spans into whole videos."""
-    for name in _COLUMNS:
+    for name in columns:
         if header.count(name) > 1:
             raise StreamdetError(f"{path} has two columns named {name}; keep one")
-    others = [name for name in header if name not in _COLUMNS]
+    others = [name for name in header if name not in columns]
     for name, words in _OTHER_WORDS.items():
         holding = [other for other in others if re.match(words, other)]
         alike = holding or difflib.get_close_matches(name, others, cutoff=0.7)
-        if alike and name not in header:
+        if alike and name in columns and name not in header:
             raise StreamdetError(f"{path} has a column {alike[0]!r}; name it {name}, or remove it")
-    if ("start" in header) != ("end" in header):
+    if len({"start", "end"}.intersection(header, columns)) == 1:
         raise StreamdetError(f"{path} has only one of the columns start and end; give both")
-
-
-def _row(record: dict[str, str], folder: Path, origin: str, grouping: str) -> Row:
-    def number(column: str) -> float | None:
-        return _number(record[column], f"{origin}: {column}", grouping) if record[column] else None
-
-    for column in ("video", "action"):
-        if not record[column]:
-            raise StreamdetError(f"{origin}: {column} is empty; fill it in, or remove the row")
-    start, end = number("start"), number("end")
-    if (start or 0) < 0 or (end is not None and end <= (start or 0)):
-        raise StreamdetError(
-            f"{origin}: the span {record['start']} to {record['end']} is empty or negative; "
-            "give a start, then a later end"
-        )
-    box = None
-    if corners := [corner for corner in map(number, _CORNERS) if corner is not None]:
-        if len(corners) < 4 or corners[0] >= corners[2] or corners[1] >= corners[3]:
-            raise StreamdetError(f"{origin}: a box needs all of x1 < x2 and y1 < y2, or none")
-        box = (corners[0], corners[1], corners[2], corners[3])
-    video = _locate(folder, record["video"], origin)
-    return Row(video, record["action"], start, end, record["group"], box, origin)
 
 
 def _number(text: str, where: str, grouping: str) -> float:
