@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamdet.boxes import Box, overlap
+from streamdet.keyframes.chains import LEAST_GAP
 from streamdet.keyframes.descriptor import Describer
 from streamdet.keyframes.dp import IncrementalDP
 from streamdet.keyframes.layer import probabilities
@@ -54,6 +55,7 @@ class _Trail:
         self.program = IncrementalDP(model.chains)
         self.moments: deque[Moment] = deque()
         self.best_odds = -np.inf
+        self.seen_since = np.full(len(model.actions), np.inf)
 
 
 class Predictor:
@@ -100,7 +102,7 @@ class Predictor:
         fits = np.isfinite(scores)
         odds = model.layer.odds(scores)
         chances = probabilities(odds) * fits
-        seen = ((chances >= self._thresholds) * np.arange(1, scores.shape[1] + 1)).max(1).tolist()
+        seen = self._count_seen(chances, trail, time)
         alike = (model.chains.likeness(descriptor) > model.layer.like_above).tolist()
         # The prefix that is surest of some action speaks for all, so that they sum to 1 at most.
         surest = chances.max(0).argmax()
@@ -118,3 +120,10 @@ class Predictor:
         }
         region, activations, boxes = sighting
         return RegionPrediction(region.id, region.box, actions, activations, boxes)
+
+    def _count_seen(self, chances: np.ndarray, trail: _Trail, time: float) -> list[int]:
+        """One strong frame lifts every prefix, but keyframes can only come one after another."""
+        longest = ((chances >= self._thresholds) * np.arange(1, chances.shape[1] + 1)).max(1)
+        since = np.minimum(trail.seen_since, time)
+        trail.seen_since = np.where(longest > 0, since, np.inf)
+        return np.minimum(longest, 1 + (time - since) // LEAST_GAP).astype(int).tolist()
