@@ -18,7 +18,7 @@ from streamdet.predictions import ActionPrediction, RegionPrediction
 
 EARLY_MARGIN, CLOSING_MARGIN = 0.5, -1.0  # logits from an action's threshold
 # While a chain still gains keyframes, a like action may overtake it: a kick begins as a punch does.
-SETTLE_SECONDS = 0.25
+SETTLE_SECONDS = 0.13
 CERTAIN_ABOVE = 0.97
 LOCATING_POSELETS = 4
 
@@ -137,7 +137,7 @@ class EventTracker:
             life.alike_at = time  # the pose was held while its region rested
         life.seen_at = time
         if not life.spent:
-            if now.alike and (likely or event.phase == "confirmed"):
+            if now.alike and likely:
                 life.alike_at = time
                 event = replace(event, box=union(event.box, _locate(region, rules)))
             life.odds = max(life.odds, now.odds)

@@ -14,9 +14,9 @@ from streamdet.keyframes.learning import Track
 
 NOT_YET = 0.4  # seconds before a keyframe, earlier than which it surely has not been reached
 WEIGHT_RIDGE, BIAS_RIDGE = 1e-3, 1e-2
-# An action's threshold is the logit that this share of the background examples stay under. It is
-# never below even odds, since no training set holds all that a camera will see.
-QUIET_SHARE, LOWEST_THRESHOLD, HIGHEST_THRESHOLD = 0.995, 0.0, 1.0
+# Logits. None is below even odds, since no training set holds all that a camera will see.
+THRESHOLDS = np.linspace(0, 1, 5)
+FALSE_ALARM_COST = 2  # in misses
 
 Keyframes = Sequence[dict[int, np.ndarray]]  # for each action, their times in each of its tracks
 
@@ -97,11 +97,12 @@ def _fit_softmax(scores: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np
 
 
 def _thresholds(tracks: Sequence[Track], peaks: np.ndarray) -> np.ndarray:
-    """From the highest logit of each action in each track."""
-    background = peaks[[track.action < 0 for track in tracks]]
-    if not len(background):
-        return np.full(peaks.shape[1], LOWEST_THRESHOLD)
-    return np.quantile(background.clip(LOWEST_THRESHOLD, HIGHEST_THRESHOLD), QUIET_SHARE, axis=0)
+    """For each action, the lowest that errs least, by its highest logit in each track."""
+    labels = np.array([track.action for track in tracks])
+    raised = peaks[..., None] >= THRESHOLDS
+    own = labels[:, None, None] == np.arange(peaks.shape[1])[:, None]
+    errors = (own & ~raised).sum(0) + FALSE_ALARM_COST * raised[labels < 0].sum(0)
+    return THRESHOLDS[errors.argmin(1)]
 
 
 def _extent(

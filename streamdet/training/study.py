@@ -22,7 +22,7 @@ from streamdet.training.lessons import Lessons
 from streamdet.training.recipe import Recipe
 from streamdet.training.variations import AS_FILMED
 
-SAMPLED_EXAMPLES, SAMPLED_BACKGROUND, SAMPLED_FRAMES = 24, 90, 14  # what poselets learn from
+SAMPLED_EXAMPLES, SAMPLED_BACKGROUND, SAMPLED_FRAMES = 24, 240, 14  # what poselets learn from
 KEPT_TEMPLATES, TRIED_BAGS, KEPT_BAGS = 20, 8, 5  # for each action
 PRESENT_ABOVE = 0.5  # deviations over a poselet's mean activation
 
