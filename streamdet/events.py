@@ -18,7 +18,7 @@ from streamdet.predictions import ActionPrediction, RegionPrediction
 
 EARLY_MARGIN, CLOSING_MARGIN = 0.5, -1.0  # logits from an action's threshold
 # While a chain still gains keyframes, a like action may overtake it: a kick begins as a punch does.
-SETTLE_SECONDS = 0.13
+SETTLE_SECONDS = 0.09
 CERTAIN_ABOVE = 0.97
 LOCATING_POSELETS = 4
 

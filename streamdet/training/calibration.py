@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from streamdet.keyframes.chains import Chains
 from streamdet.keyframes.dp import scan
@@ -16,7 +16,7 @@ NOT_YET = 0.4  # seconds before a keyframe, earlier than which it surely has not
 WEIGHT_RIDGE, BIAS_RIDGE = 1e-3, 1e-2
 # Logits. None is below even odds, since no training set holds all that a camera will see.
 THRESHOLDS = np.linspace(0, 1, 5)
-FALSE_ALARM_COST = 2  # in misses
+FALSE_ALARM_COST = 5  # of a share of the background, against the same share of an action
 
 Keyframes = Sequence[dict[int, np.ndarray]]  # for each action, their times in each of its tracks
 
@@ -97,12 +97,13 @@ def _fit_softmax(scores: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np
 
 
 def _thresholds(tracks: Sequence[Track], peaks: np.ndarray) -> np.ndarray:
-    """For each action, the lowest that errs least, by its highest logit in each track."""
+    """For each action, the one that errs least, by its highest logit in each track."""
     labels = np.array([track.action for track in tracks])
-    raised = peaks[..., None] >= THRESHOLDS
-    own = labels[:, None, None] == np.arange(peaks.shape[1])[:, None]
-    errors = (own & ~raised).sum(0) + FALSE_ALARM_COST * raised[labels < 0].sum(0)
-    return THRESHOLDS[errors.argmin(1)]
+    # Softly, since new footage moves a peak by about a logit.
+    raised = expit(peaks[..., None] - THRESHOLDS)
+    missed = [1 - raised[labels == action, action].mean(0) for action in range(peaks.shape[1])]
+    false = raised[labels < 0].sum(0) / max(1, np.sum(labels < 0))
+    return THRESHOLDS[(missed + FALSE_ALARM_COST * false).argmin(1)]
 
 
 def _extent(
