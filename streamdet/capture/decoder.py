@@ -16,7 +16,7 @@ from streamdet.errors import StreamdetError
 
 ANALYSIS_RATE = 15.0
 OPEN_TIMEOUT = 8.0
-READ_TIMEOUT = 4.0
+READ_TIMEOUT = 3.0
 MOST_DAMAGED = 2000  # frames in a row
 
 log = logging.getLogger(__name__)
@@ -26,6 +26,7 @@ cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 # Otherwise one camera that hangs while opening blocks all the others.
 os.environ.setdefault("OPENCV_FFMPEG_IS_THREAD_SAFE", "1")
+os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", f"{READ_TIMEOUT:.0f}")
 
 
 class Decoder:
@@ -41,6 +42,7 @@ class Decoder:
         downloaded = source.shown.startswith("http") and self.declared_duration > 0
         self.live = source.kind != "file" and not downloaded
         self.duration = 0.0  # of what has been decoded so far
+        self.overrun = False  # whether it ended because decoding fell too far behind
         self._warned = False
 
     def __enter__(self) -> "Decoder":

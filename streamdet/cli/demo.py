@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from streamdet.cli.live import stop_on_signals
+from streamdet.cli.serving import serve
 
 log = logging.getLogger(__name__)
 
@@ -35,13 +35,12 @@ def demo(webcam: str | None) -> None:
     from streamdet.capture.decoder import Decoder
     from streamdet.capture.source import parse_source
     from streamdet.demo.scene import DEMO_GESTURES, DEMO_SEED, record
-    from streamdet.detector import Detector
-    from streamdet.model import load_model
     from streamdet.outputs.publisher import Publisher
-    from streamdet.outputs.window import Windows, has_display
-    from streamdet.service import serve
+    from streamdet.site.service import Service
+    from streamdet.site.settings import CameraSettings
+    from streamdet.site.window import Windows, has_display
 
-    detector, windows = Detector(load_model("gestures")), None
+    windows = None
     with ExitStack() as stack:
         if webcam is None:
             click.echo(
@@ -62,9 +61,8 @@ def demo(webcam: str | None) -> None:
         click.echo(f"A second process subscribes to {publisher.endpoint} and prints what it gets.")
         log.info("starting; the first run compiles for some seconds")
         stack.enter_context(_listener(publisher.endpoint))
-        stop = stop_on_signals()
-        if not serve([(source, detector)], [publisher.send], stop, realtime=True, windows=windows):
-            sys.exit(1)
+        service = Service([CameraSettings(source, "gestures", realtime=True)], [publisher.send])
+        serve(service, windows)
 
 
 @contextmanager

@@ -2,9 +2,7 @@
 
 import logging
 import re
-import signal
 import sys
-import threading
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,9 +11,10 @@ from typing import TextIO
 import click
 
 from streamdet.cli import options
+from streamdet.cli.serving import serve
 from streamdet.errors import StreamdetError
 from streamdet.outputs.lines import JsonLines, PlainLines
-from streamdet.outputs.messages import DEFAULT_ENDPOINT
+from streamdet.outputs.messages import DEFAULT_ENDPOINT, Output
 
 log = logging.getLogger(__name__)
 
@@ -68,23 +67,19 @@ def run(
     NAME=SOURCE names the camera. A zone is a polygon's corners in pixels, or two of a rectangle's.
     """
     from streamdet.capture.source import parse_sources
-    from streamdet.detector import Detector
-    from streamdet.model import load_model
     from streamdet.outputs.publisher import Publisher
-    from streamdet.outputs.window import Windows, has_display
-    from streamdet.service import Output, serve
+    from streamdet.site.service import Service
+    from streamdet.site.settings import CameraSettings
+    from streamdet.site.window import Windows, has_display
 
     if publish and no_publish:
         raise click.UsageError("Give --publish or --no-publish, not both.")
     parsed = parse_sources(sources)
-    names = [model or ("gestures" if s.kind == "webcam" else "interactions") for s in parsed]
-    models = {name: load_model(name) for name in set(names)}
     watched, ignored = (_zones(texts, [s.name for s in parsed]) for texts in (watch, ignore))
-    detectors = (
-        Detector(models[name], sensitivity=sensitivity, watch=inside, ignore=outside)
-        for name, inside, outside in zip(names, watched, ignored, strict=True)
-    )
-    cameras = list(zip(parsed, detectors, strict=True))
+    cameras = [
+        CameraSettings(source, model, sensitivity, inside, outside, rate, realtime, loop)
+        for source, inside, outside in zip(parsed, watched, ignored, strict=True)
+    ]
     if show and not has_display():
         raise StreamdetError("there is no display for --show; leave it out")
     with ExitStack() as stack:
@@ -94,12 +89,7 @@ def run(
         outputs.append(JsonLines(sys.stdout) if jsonl == "-" else PlainLines(sys.stdout))
         if jsonl not in (None, "-"):
             outputs.append(JsonLines(stack.enter_context(_open_log(Path(jsonl)))))
-        windows = Windows() if show else None
-        stop = stop_on_signals()
-        if not serve(
-            cameras, outputs, stop, rate=rate, realtime=realtime, loop=loop, windows=windows
-        ):
-            sys.exit(1)
+        serve(Service(cameras, outputs), Windows() if show else None)
 
 
 @click.command()
@@ -121,19 +111,6 @@ def listen(endpoints: tuple[str, ...], as_json: bool, until_stopped: bool) -> No
                 running.remove(camera)
             if until_stopped and not running:
                 break
-
-
-def stop_on_signals() -> threading.Event:
-    """The first Ctrl-C or SIGTERM asks for a clean stop; a second one ends the process."""
-    stop = threading.Event()
-
-    def ask(number: int, _: object) -> None:
-        signal.signal(number, signal.SIG_DFL)
-        stop.set()
-
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, ask)
-    return stop
 
 
 def _zones(texts: Sequence[str], cameras: Sequence[str]) -> list[list[list[tuple[float, float]]]]:

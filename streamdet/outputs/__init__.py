@@ -1,1 +1,1 @@
-"""Where messages go: ZeroMQ, JSON lines, the terminal and a window."""
+"""Where messages go: ZeroMQ, JSON lines, the terminal, snapshots, MQTT and metrics."""

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # subscribers import this file, and must not load Numba or OpenCV
@@ -12,6 +13,7 @@ VERSION = 1
 DEFAULT_ENDPOINT = "tcp://127.0.0.1:5555"
 
 Message = dict[str, Any]
+Output = Callable[[Message], None]
 
 
 def topic_of(message: Message) -> str:
@@ -29,7 +31,15 @@ class Composer:
 
     def __init__(self, run: str, camera: str) -> None:
         self._run, self._camera = run, camera
-        self._sent: Counter[str] = Counter()
+        self._sent: Counter[tuple[str, str]] = Counter()  # by type and action
+        self._earlier_ids = self._last_id = 0
+
+    def event_id(self, event: "Event") -> str:
+        return f"{self._run}-{self._camera}-{self._earlier_ids + event.id}"
+
+    def begin_ids_anew(self) -> None:
+        """For a new detector, which counts its events from 1 again."""
+        self._earlier_ids = self._last_id
 
     def prediction(self, result: "Result", captured_at: float) -> Message:
         regions = [
@@ -51,11 +61,12 @@ class Composer:
         )
 
     def event(self, event: "Event", captured_at: float) -> Message:
+        self._last_id = max(self._last_id, self._earlier_ids + event.id)
         return self._compose(
             "event",
             time=round(event.time, 3),
             captured_at=captured_at,
-            id=f"{self._run}-{self._camera}-{event.id}",
+            id=self.event_id(event),
             phase=event.phase,
             action=event.action,
             confidence=round(event.confidence, 3),
@@ -66,12 +77,18 @@ class Composer:
             box=[round(edge) for edge in event.box],
         )
 
-    def status(self, **fields: object) -> Message:
-        return self._compose("status", **fields)
+    def status(self, actions: Sequence[str], **fields: object) -> Message:
+        """With each event topic's last `seq`, so that the loss of a last event shows too."""
+        seqs = {action: seq for (kind, action), seq in self._sent.items() if kind == "event"}
+        return self._compose("status", **fields, event_seqs=dict.fromkeys(actions, 0) | seqs)
 
-    def _compose(self, kind: str, /, **fields: object) -> Message:
-        message = {"v": VERSION, "type": kind, "run": self._run, "seq": 0, "camera": self._camera}
-        message |= fields
-        topic = topic_of(message)
-        self._sent[topic] += 1
-        return message | {"seq": self._sent[topic]}
+    def _compose(self, kind: str, /, **fields: Any) -> Message:
+        self._sent[topic := (kind, fields.get("action", ""))] += 1
+        return {
+            "v": VERSION,
+            "type": kind,
+            "run": self._run,
+            "seq": self._sent[topic],
+            "camera": self._camera,
+            **fields,
+        }

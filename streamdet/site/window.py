@@ -2,14 +2,14 @@
 
 import subprocess
 import sys
-import time
-from collections.abc import Sequence
+import threading
+from collections.abc import Collection, Sequence
 
 import cv2
 
-from streamdet.camera import Camera
 from streamdet.outputs.lines import printable
 from streamdet.outputs.overlay import draw
+from streamdet.site.camera import Camera
 
 REFRESH_INTERVAL = 1 / 30
 _QUIT_KEYS = (ord("q"), 27)
@@ -25,13 +25,13 @@ class Windows:
     def __init__(self, caption: Sequence[str] = ()) -> None:
         self._caption = [*caption, "Press Q to quit."]
         self._shown: dict[str, float] = {}  # each window's frame time
-        self._due = 0.0
 
-    def refresh(self, cameras: Sequence[Camera]) -> bool:
-        """Show the newest results. False once the user has asked to quit."""
-        if time.monotonic() < self._due:
-            return True
-        self._due = time.monotonic() + REFRESH_INTERVAL
+    def show(self, cameras: Collection[Camera], stop: threading.Event) -> None:
+        """Until `stop` is set or the user quits."""
+        while not stop.wait(REFRESH_INTERVAL) and self._refresh(cameras):
+            pass
+
+    def _refresh(self, cameras: Collection[Camera]) -> bool:
         if any(_was_closed(title) for title in self._shown):
             return False
         for camera in cameras:

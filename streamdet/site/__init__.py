@@ -1,0 +1,1 @@
+"""Running cameras: their settings, their threads, and where their messages are delivered."""
