@@ -28,7 +28,7 @@ class Detector:
     ) -> None:
         self.model = model
         self._observer = Observer(Zones(watch, ignore))
-        self._recogniser = Recogniser(model, sensitivity)
+        self.recogniser = Recogniser(model, sensitivity)
         self._time = -math.inf
 
     def update(self, image: np.ndarray, time: float) -> Result:
@@ -40,12 +40,12 @@ class Detector:
                 "and use a new Detector for a new video"
             )
         self._time = time = float(time)
-        return self._recogniser.update(self._observer.update(image, time), time)
+        return self.recogniser.update(self._observer.update(image, time), time)
 
     def finish(self) -> list[Event]:
         """Close the open events at an end or a break in the stream. `update` may follow."""
         self._observer.reset()
-        return self._recogniser.tracker.close_all(self._time)
+        return self.recogniser.tracker.close_all(self._time)
 
 
 def warm_up(model: Model) -> None:

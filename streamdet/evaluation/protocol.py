@@ -40,13 +40,14 @@ def cross_validate(
     videos: Sequence[Video],
     trial: Callable[[list[Video], list[Video]], Sequence[Found]],
     progress: Progress,
+    most_folds: int = MOST_FOLDS,
 ) -> list[Found]:
-    """Leave one group out, or with more than ten groups, a tenth of them.
+    """Leave one group out, or with more groups than `most_folds`, an even share of them.
 
     `trial` learns from its first videos and says what it found in each of its second.
     """
     check_enough(videos)
-    folds = _split_by_group(videos)
+    folds = _split_by_group(videos, most_folds)
     if len(folds) < 2:
         raise StreamdetError("cross-validation needs two groups or more; add one, or give --model")
     observe_all(videos, progress)  # a bad video is refused before the long work
@@ -60,9 +61,9 @@ def cross_validate(
     return [found[video] for video in videos]
 
 
-def _split_by_group(videos: Sequence[Video]) -> list[list[Video]]:
+def _split_by_group(videos: Sequence[Video], most: int) -> list[list[Video]]:
     """Groups are dealt out in order of their actions, so that folds hold a like mix."""
     by_action = sorted(videos, key=lambda v: (not v.labels, [one.action for one in v.labels[:1]]))
     groups = list(dict.fromkeys(video.group for video in by_action))
-    dealt = [set(groups[fold::MOST_FOLDS]) for fold in range(min(MOST_FOLDS, len(groups)))]
+    dealt = [set(groups[fold::most]) for fold in range(min(most, len(groups)))]
     return [[video for video in videos if video.group in fold] for fold in dealt]
