@@ -41,6 +41,11 @@ def summary(videos):
         unicodedata.normalize("NFD", CLEAN),
         CLEAN.replace("\n", ",notes\n"),
         CLEAN + CLEAN,
+        "sep=;\r\n" + CLEAN.replace(",", ";").replace("62.5", "1:02,5").replace("\n", "\r\n"),
+        CLEAN.replace("in/café.mp4", "IN\\CAFÉ.MP4"),
+        CLEAN.replace("in/", ".\\in\\"),
+        CLEAN.replace("in/", "C:\\Users\\Zoë\\Videos\\in\\"),
+        CLEAN.replace("in/café.mp4", '"""\\\\nas\\films\\in\\café.mp4"""'),
     ],
 )
 def test_a_file_as_people_save_it_reads_as_the_clean_one(read, text):
@@ -53,6 +58,8 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(read, text):
         ("", "no header row"),
         ("video,action\n", "no rows"),
         (CLEAN.replace("b.mp4", "gone.mp4"), "line 3: there is no video 'gone.mp4'"),
+        (CLEAN.replace("b.mp4", "b" * 300), "line 3: there is no video"),
+        (CLEAN.replace("b.mp4", "elsewhere\\b.mp4"), "line 3: there is no video"),
         (CLEAN.replace("fall", ""), "line 2: action is empty"),
         (CLEAN.replace("62.5", "soon"), "line 2: start is 'soon'"),
         (CLEAN.replace("62.5", "nan"), "line 2: start is 'nan'"),
@@ -96,8 +103,32 @@ def test_a_folder_is_read_past_its_stray_files(tmp_path):
         "None/2.mp4",
         ".old/3.mp4",
         "4.mp4",
+        "wave/@eaDir/1.MOV/preview.mp4",
+        "Recordings/5.mp4",
     ):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     found = {name: labels for name, _, labels in summary(read_data([tmp_path]))}
     assert found == {"1.MOV": [("wave", None, None)], "2.mp4": []}
+
+
+@pytest.mark.parametrize("number", ["1,200.25", "1.200,25", "1\xa0200,25"])
+def test_thousands_are_read_beside_a_decimal_mark(read, number):
+    assert read(f"video;action;start;end\nb.mp4;a;0;{number}\n")[0][2] == [("a", 0, 1200.25)]
+
+
+def test_a_folder_is_read_with_its_own_labels(tmp_path):
+    for name in ("wave/1.mp4", "wave/2.mp4", "none/3.mp4", "films/4.mp4", "films/5.mp4", "6.mp4"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    rows = "wave/1.mp4,wave,1,2\nfilms/4.mp4,clap,3,4\n6.mp4,wave,5,6\n"
+    (tmp_path / "labels.csv").write_text("video,action,start,end\n" + rows)
+    found = {name: labels for name, _, labels in summary(read_data([tmp_path]))}
+    assert found == {
+        "1.mp4": [("wave", 1, 2)],
+        "2.mp4": [("wave", None, None)],
+        "3.mp4": [],
+        "4.mp4": [("clap", 3, 4)],
+        "6.mp4": [("wave", 5, 6)],
+    }
+    assert read_data([tmp_path, tmp_path / "labels.csv"]) == read_data([tmp_path])

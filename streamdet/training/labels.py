@@ -1,24 +1,26 @@
 """What DATA says: which videos show which actions, and when."""
 
+import logging
 import os
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from streamdet.boxes import Box
 from streamdet.errors import StreamdetError
-from streamdet.training.sheet import CORNERS, read_records
+from streamdet.training.names import VIDEO_SUFFIXES as VIDEO_SUFFIXES
+from streamdet.training.names import name_key, videos_under
+from streamdet.training.sheet import CORNERS, Record, parse_sheet, read_records, read_sheet
 
 BACKGROUND = "none"
 END_SLACK = 0.55  # seconds: an end rounded to the nearest second is still the video's end
-_COLUMNS = ("video", "action", "start", "end", "group", *CORNERS)
-VIDEO_SUFFIXES = {
-    *(".3gp", ".asf", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4"),
-    *(".mpeg", ".mpg", ".mts", ".ogv", ".ts", ".webm", ".wmv"),
-}
+SHEET, RECORDINGS = "labels.csv", "recordings"  # in a folder of clips
+COLUMNS, REQUIRED = ("video", "action", "start", "end", "group", *CORNERS), ("video", "action")
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -84,38 +86,48 @@ def _read_rows(path: Path) -> list[Row]:
     if not path.exists():
         raise StreamdetError(f"{path} does not exist; give a folder of clips or a CSV file")
     if not path.is_dir():
-        return _sheet_rows(path)
-    if rows := list(_folder_rows(path)):
+        return list(map(row_of, read_records(path, COLUMNS, REQUIRED)))
+    listed, sheet = [], path / SHEET
+    if sheet.is_file():
+        listed = list(map(row_of, parse_sheet(sheet, read_sheet(sheet), COLUMNS, REQUIRED).records))
+    if rows := listed + clip_rows(path, listed):
+        used = {row.video.resolve() for row in rows}
+        if listed and (unused := sum(v.resolve() not in used for v in videos_under(path))):
+            log.info("passing over %d videos in %s that %s does not list", unused, path, SHEET)
         return rows
-    sheets = sorted(path.glob("*.csv"))
+    sheets = sorted(set(path.glob("*.csv")) - {sheet})
     fix = f"did you mean {sheets[0]}?" if sheets else "put clips in one sub-folder for each action"
     raise StreamdetError(f"{path} has no sub-folder with videos; {fix}")
 
 
-def _sheet_rows(path: Path) -> list[Row]:
-    rows = []
-    for record in read_records(path, _COLUMNS, ("video", "action")):
-        cells, start, end = record.cells, record.number("start"), record.number("end")
-        if (start or 0) < 0 or (end is not None and end <= (start or 0)):
-            raise StreamdetError(
-                f"{record.origin}: the span {cells['start']} to {cells['end']} is empty or "
-                "negative; give a start, then a later end"
-            )
-        box, video = record.box(), record.video()
-        rows.append(Row(video, cells["action"], start, end, cells["group"], box, record.origin))
-    return rows
+def row_of(record: Record) -> Row:
+    cells, start, end = record.cells, record.number("start"), record.number("end")
+    if (start or 0) < 0 or (end is not None and end <= (start or 0)):
+        raise StreamdetError(
+            f"{record.origin}: the span {cells['start']} to {cells['end']} is empty or "
+            "negative; give a start, then a later end"
+        )
+    box, video = record.box(), record.video()
+    return Row(video, cells["action"], start, end, cells["group"], box, record.origin)
 
 
-def _folder_rows(folder: Path) -> Iterator[Row]:
-    for path in sorted(folder.glob("*/**/*")):
-        parts = path.relative_to(folder).parts
-        hidden = any(part.startswith((".", "__MACOSX")) for part in parts)
-        if path.suffix.lower() in VIDEO_SUFFIXES and path.is_file() and not hidden:
-            yield Row(path, parts[0], None, None, "", None, str(path))
+def clip_rows(folder: Path, listed: Sequence[Row]) -> list[Row]:
+    """The videos that their sub-folder labels, since the folder's own CSV does not list them."""
+    taken, passed_over = {row.video.resolve() for row in listed}, recording_folders(folder, listed)
+    return [
+        Row(path, action, None, None, "", None, str(path))
+        for path in videos_under(folder)
+        if path.parent != folder
+        and name_key(action := path.relative_to(folder).parts[0]) not in passed_over
+        and path.resolve() not in taken
+    ]
 
 
-def name_key(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+def recording_folders(folder: Path, listed: Sequence[Row]) -> set[str]:
+    """Sub-folders that name no action: the CSV lists videos in them, but no action of that name."""
+    inside = (row.video.relative_to(folder) for row in listed if row.video.is_relative_to(folder))
+    holding = {name_key(path.parts[0]) for path in inside}
+    return holding - {BACKGROUND, *(name_key(row.action) for row in listed)} | {RECORDINGS}
 
 
 def usual_spellings(actions: Iterable[str]) -> dict[str, str]:

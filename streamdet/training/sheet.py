@@ -4,15 +4,16 @@ import csv
 import difflib
 import io
 import re
-import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from streamdet.boxes import Box
 from streamdet.errors import StreamdetError
+from streamdet.training.names import locate
 
 LARGEST_FILE = 50 * 2**20
+BOM = "\ufeff"
 CORNERS = ("x1", "y1", "x2", "y2")
 _OTHER_WORDS = {
     "start": r".*(start|begin|onset)|(from|in)\b",
@@ -20,6 +21,8 @@ _OTHER_WORDS = {
     "group": r".*group",
 }
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECASE)
+_DECIMAL_COMMA = re.compile(r"[;\t|] *[\d:]+,\d+ *([;\t|\r\n]|$)")
+_GROUPED = re.compile(r"\d{1,3}([.,\s])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+")  # as 1,200.25
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d+)?)")
 
 
@@ -30,6 +33,8 @@ class Record(NamedTuple):
     origin: str  # where the user wrote it
     folder: Path
     grouping: str  # the mark that may group thousands in this file
+    written: list[str]  # every cell, of other columns too
+    lines: range
 
     def number(self, column: str) -> float | None:
         text = self.cells[column]
@@ -44,53 +49,78 @@ class Record(NamedTuple):
         return corners[0], corners[1], corners[2], corners[3]
 
     def video(self) -> Path:
-        return _locate(self.folder, self.cells["video"], self.origin)
+        return locate(self.folder, self.cells["video"], self.origin)
+
+
+class Sheet(NamedTuple):
+    """A file's rows, and how it is written, so that it can be edited in its own manner."""
+
+    lines: list[str]  # with their endings
+    header: list[str]
+    header_end: int  # how many lines the title and the header take
+    delimiter: str
+    decimal: str
+    records: list[Record]
 
 
 def read_records(path: Path, columns: Sequence[str], required: Sequence[str]) -> list[Record]:
+    records = parse_sheet(path, read_sheet(path), columns, required).records
+    if not records:
+        raise StreamdetError(f"{path} has no rows under its header; list at least one video")
+    return records
+
+
+def read_sheet(path: Path) -> str:
     if path.stat().st_size > LARGEST_FILE:
         raise StreamdetError(f"{path} is over 50 MB; give a CSV file under that")
     try:
-        records = _parse(path, path.read_text(encoding="utf-8-sig"), columns, required)
+        return path.read_bytes().decode()
     except UnicodeDecodeError:
         raise StreamdetError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'") from None
+
+
+def parse_sheet(path: Path, text: str, columns: Sequence[str], required: Sequence[str]) -> Sheet:
+    try:
+        sheet = _parse(path, text.removeprefix(BOM), columns, required)
     except csv.Error as error:
         raise StreamdetError(f"{path} is not a CSV file ({error}); check its quotes") from None
-    if not records:
-        raise StreamdetError(f"{path} has no rows under its header; list at least one video")
-    for record in records:
+    for record in sheet.records:
         if empty := [column for column in required if not record.cells[column]]:
             raise StreamdetError(
                 f"{record.origin}: {empty[0]} is empty; fill it in, or remove the row"
             )
-    return records
+    return sheet
 
 
-def _parse(path: Path, text: str, columns: Sequence[str], required: Sequence[str]) -> list[Record]:
+def _parse(path: Path, text: str, columns: Sequence[str], required: Sequence[str]) -> Sheet:
+    lines = list(io.StringIO(text, newline=""))
     for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        lines = (_names(cells) for cells in reader)
-        if header := next((names for names in lines if set(required) <= set(names)), None):
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        rows = (_names(cells) for cells in reader)
+        if header := next((names for names in rows if set(required) <= set(names)), None):
             break
     else:
         needed = f"{', '.join(required[:-1])} and {required[-1]}"
         raise StreamdetError(f"{path} has no header row; it needs the columns {needed}")
     _check_header(path, header, columns)
     # Where commas mark decimals, a point may group thousands, and the other way round.
-    decimal_commas = delimiter != "," and re.search(r"[;\t|]\d+,\d+ *([;\t|]|$)", text, re.M)
-    grouping = "." if decimal_commas else ","
-    records = []
+    decimal_commas = delimiter != "," and _DECIMAL_COMMA.search(text)
+    decimal, grouping = (",", ".") if decimal_commas else (".", ",")
+    sheet = Sheet(lines, header, reader.line_num, delimiter, decimal, [])
+    end = sheet.header_end
     for cells in reader:
-        origin = f"{path}, line {reader.line_num}"
+        start, end = end, reader.line_num
+        origin = f"{path}, line {end}"
         if any(cell.strip() for cell in cells[len(header) :]):
             raise StreamdetError(
                 f"{origin}: more cells than the header has; quote values that hold {delimiter!r}"
             )
         written = dict(zip(header, cells, strict=False))
         known = {name: written.get(name, "").strip() for name in columns}
-        if any(known.values()) and _names(cells) != header:
-            records.append(Record(known, origin, path.parent, grouping))
-    return records
+        if any(known.values()) and _names(cells) != header[: len(cells)]:
+            record = Record(known, origin, path.parent, grouping, cells, range(start, end))
+            sheet.records.append(record)
+    return sheet
 
 
 def _names(cells: list[str]) -> list[str]:
@@ -115,6 +145,8 @@ def _check_header(path: Path, header: list[str], columns: Sequence[str]) -> None
 def _number(text: str, where: str, grouping: str) -> float:
     if clock := _CLOCK.fullmatch(text):
         return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped[1], "")
     if not _NUMBER.fullmatch(text):
         raise StreamdetError(f"{where} is {text!r}; write a number such as 62.5 or 1:02.5")
     if re.fullmatch(rf"[1-9]\d{{0,2}}[{grouping}]\d{{3}}", text):
@@ -122,12 +154,3 @@ def _number(text: str, where: str, grouping: str) -> float:
             f"{where} is {text!r}, which reads two ways; leave out or change the mark"
         )
     return float(text.replace(",", "."))
-
-
-def _locate(folder: Path, written: str, origin: str) -> Path:
-    """Windows writes backslashes, and macOS stores accents decomposed."""
-    slashed = written.replace("\\", "/")
-    for name in (written, *(unicodedata.normalize(form, slashed) for form in ("NFC", "NFD"))):
-        if (folder / name).is_file():
-            return folder / name
-    raise StreamdetError(f"{origin}: there is no video {written!r}; paths are relative to the CSV")
