@@ -10,6 +10,8 @@ from streamdet.events import Event
 from streamdet.features.observer import Observer
 from streamdet.features.zones import Polygon, Zones
 from streamdet.model import Model
+from streamdet.proposals.candidates import Proposal
+from streamdet.proposals.unclaimed import Unclaimed
 from streamdet.recogniser import USUAL_SENSITIVITY, Recogniser, Result
 
 LONGEST_SIDE = 8192
@@ -25,10 +27,14 @@ class Detector:
         sensitivity: float = USUAL_SENSITIVITY,
         watch: Sequence[Polygon] = (),
         ignore: Sequence[Polygon] = (),
+        proposals: bool = False,
     ) -> None:
+        """With `proposals`, results also hold activity that no known action claims."""
         self.model = model
         self._observer = Observer(Zones(watch, ignore))
         self.recogniser = Recogniser(model, sensitivity)
+        self._unclaimed = Unclaimed(model.dictionary) if proposals else None
+        self.last_proposals: list[Proposal] = []  # those that the latest `finish` settled
         self._time = -math.inf
 
     def update(self, image: np.ndarray, time: float) -> Result:
@@ -40,12 +46,20 @@ class Detector:
                 "and use a new Detector for a new video"
             )
         self._time = time = float(time)
-        return self.recogniser.update(self._observer.update(image, time), time)
+        views = self._observer.update(image, time)
+        result = self.recogniser.update(views, time)
+        if self._unclaimed:
+            still_open = self.recogniser.tracker.open.values()
+            result.proposals.extend(self._unclaimed.update(views, time, result.events, still_open))
+        return result
 
     def finish(self) -> list[Event]:
         """Close the open events at an end or a break in the stream. `update` may follow."""
         self._observer.reset()
-        return self.recogniser.tracker.close_all(self._time)
+        closed = self.recogniser.tracker.close_all(self._time)
+        if self._unclaimed:
+            self.last_proposals = self._unclaimed.finish(self._time, closed)
+        return closed
 
 
 def warm_up(model: Model) -> None:

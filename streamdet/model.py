@@ -18,8 +18,11 @@ from streamdet.poselets.bags import WORDS, Bags
 from streamdet.poselets.bank import Poselets
 from streamdet.poselets.templates import HALF, Templates
 from streamdet.poselets.words import CENTRES, LENGTH, VOCABULARIES
+from streamdet.proposals.candidates import LONGEST, MOST_LENGTHS, SHORTEST
+from streamdet.proposals.dictionary import ATOMS, COMPONENTS, LEARNERS, WIDTH, Dictionary
+from streamdet.proposals.snippets import FEATURES
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SHIPPED = ("interactions", "gestures")
 LARGEST_MODEL = 256 * 2**20
 LONGEST_TAU = 60.0
@@ -31,6 +34,7 @@ class Model:
     poselets: Poselets
     chains: Chains
     layer: Layer
+    dictionary: Dictionary
 
     def arrays(self) -> dict[str, np.ndarray]:
         parts = {
@@ -38,6 +42,7 @@ class Model:
             "bags": self.poselets.bags,
             "chains": self.chains,
             "layer": self.layer,
+            "dictionary": self.dictionary,
         }
         return {f"{p}.{name}": a for p, part in parts.items() for name, a in vars(part).items()}
 
@@ -100,8 +105,9 @@ def _read(path: Path) -> Model:
         parts[part][name] = np.ascontiguousarray(array)
     kinds = Templates(**parts["templates"]), Bags(**parts["bags"])
     poselets = Poselets(tuple(header["poselets"]), *kinds)
+    chains, layer = Chains(**parts["chains"]), Layer(**parts["layer"])
     return Model(
-        tuple(header["actions"]), poselets, Chains(**parts["chains"]), Layer(**parts["layer"])
+        tuple(header["actions"]), poselets, chains, layer, Dictionary(**parts["dictionary"])
     )
 
 
@@ -109,6 +115,7 @@ def _validate(action_names: list[str], names: list[str], arrays: dict[str, np.nd
     """The kernels check no bounds, so every shape must be right."""
     actions, poselets, bags = len(action_names), len(names), len(arrays["bags.offsets"])
     keyframes, rank = arrays["chains.unary"].shape[1], arrays["chains.basis"].shape[1]
+    lengths = arrays["dictionary.lengths"]
     layout = {
         "templates.weights": ("float32", (poselets - bags, 2, HALF)),
         "templates.offsets": ("float32", (poselets - bags,)),
@@ -129,6 +136,12 @@ def _validate(action_names: list[str], names: list[str], arrays: dict[str, np.nd
         "layer.like_above": ("float64", (actions,)),
         "layer.lead": ("float64", (actions,)),
         "layer.tail": ("float64", (actions,)),
+        "dictionary.lengths": ("float64", (min(len(lengths), MOST_LENGTHS),)),
+        "dictionary.centre": ("float32", (FEATURES,)),
+        "dictionary.basis": ("float16", (FEATURES, COMPONENTS)),
+        "dictionary.actions": ("float16", (len(LEARNERS), ATOMS, WIDTH)),
+        "dictionary.background": ("float16", (ATOMS, WIDTH)),
+        "dictionary.calibration": ("float64", (len(LEARNERS), 2)),
     }
     if not (
         layout == {key: (str(array.dtype), array.shape) for key, array in arrays.items()}
@@ -137,6 +150,7 @@ def _validate(action_names: list[str], names: list[str], arrays: dict[str, np.nd
         and _are_names(names)
         and all(np.isfinite(array).all() for array in arrays.values())
         and all(LEAST_GAP < tau <= LONGEST_TAU for tau in arrays["chains.tau"])
+        and SHORTEST <= lengths[0] == lengths.min() <= lengths.max() == lengths[-1] <= LONGEST
     ):
         raise ValueError("layout")
 

@@ -1,7 +1,7 @@
 """The half of the detector that needs a model: described regions in, predictions and events out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from scipy.special import expit
 
@@ -11,6 +11,7 @@ from streamdet.features.observer import View
 from streamdet.model import Model
 from streamdet.poselets.bank import Sighting
 from streamdet.predictions import Predictor, RegionPrediction
+from streamdet.proposals.candidates import Proposal
 
 USUAL_SENSITIVITY = 0.5
 SEEN_MARGIN = -2.0  # logits from an action's threshold, at which a prefix of its chain is seen
@@ -22,6 +23,7 @@ class Result:
     time: float
     regions: list[RegionPrediction]
     events: list[Event]  # those that changed phase in this frame
+    proposals: list[Proposal] = field(default_factory=list)  # if a `Detector` was asked for them
 
 
 class Recogniser:

@@ -56,6 +56,9 @@ def test_damage_is_refused_or_harmless(model, saved):
         lambda a: {"layer.bias": a["layer.bias"].astype(object)},
         lambda a: {"header": str(a["header"]).replace('"wave"', '"raise"')},
         lambda a: {"bags.vocabulary": a["bags.vocabulary"][:, 1:]},
+        lambda a: {"dictionary.lengths": a["dictionary.lengths"] * 0},
+        lambda a: {"dictionary.lengths": a["dictionary.lengths"][:0]},
+        lambda a: {"dictionary.actions": a["dictionary.actions"][:1]},
         lambda a: {"header": "[]"},
     ],
 )

@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from click.core import ParameterSource
@@ -13,12 +13,6 @@ from streamdet.cli import options
 from streamdet.cli.options import progress_bar
 from streamdet.errors import StreamdetError
 from streamdet.outputs.lines import printable
-
-if TYPE_CHECKING:
-    from streamdet.evaluation.ablations import Ablated
-    from streamdet.evaluation.figures import Outcome
-    from streamdet.training.labels import Video
-    from streamdet.training.recipe import Recipe
 
 log = logging.getLogger(__name__)
 
@@ -118,8 +112,8 @@ def evaluate(
     **recipe: Any,
 ) -> None:
     """Score a model, or without one cross-validate by group. DATA is as for train."""
-    from streamdet.evaluation.figures import as_lines, summarise
-    from streamdet.evaluation.protocol import try_model
+    from streamdet.evaluation.figures import as_lines
+    from streamdet.evaluation.trials import cross_validated, figures_of, trials_of
     from streamdet.model import load_model
     from streamdet.training.labels import read_data
     from streamdet.training.recipe import Recipe
@@ -136,36 +130,18 @@ def evaluate(
         method = (
             "Cross-validated by group: no step of training saw the videos that it is scored on."
         )
-        outcomes, ablated = _cross_validate(videos, chosen, sensitivity, bool(report))
+        trials = cross_validated(videos, chosen, progress_bar, sensitivity, bool(report))
     else:
         labelled = {label.action for video in videos for label in video.labels}
         if unknown := sorted(labelled.difference(model.actions)):
             log.warning("the model does not know %s; those count as missed", ", ".join(unknown))
         method = f"Scores of the model {name}, which say little if it was trained on these videos."
-        outcomes, ablated = try_model(model, videos, progress_bar, sensitivity), []
-    figures = summarise(outcomes)
+        trials = trials_of(model, videos, progress_bar, sensitivity)
+    figures = figures_of(trials)
     click.echo(json.dumps(figures) if as_json else "\n".join(map(": ".join, as_lines(figures))))
     if report:
         from streamdet.evaluation.report import Report
 
-        Report(report, method).write(outcomes, ablated, progress_bar)
+        outcomes, ablated = [t.outcome for t in trials], [t.ablated for t in trials]
+        Report(report, method).write(figures, outcomes, ablated, progress_bar)
         log.info("wrote %s", report / "report.html")
-
-
-def _cross_validate(
-    videos: list["Video"], recipe: "Recipe", sensitivity: float, with_ablations: bool
-) -> tuple[list["Outcome"], list["Ablated"]]:
-    from streamdet.evaluation.ablations import ablate
-    from streamdet.evaluation.protocol import cross_validate, try_model
-    from streamdet.training.trainer import fit
-
-    def trial(rest: list["Video"], held_out: list["Video"]) -> list[tuple["Outcome", "Ablated"]]:
-        if with_ablations and any(video.is_clip for video in held_out):
-            model, ablated = ablate(rest, held_out, recipe, progress_bar)
-        else:
-            model, ablated = fit(rest, recipe, progress_bar), [{} for _ in held_out]
-        outcomes = try_model(model, held_out, progress_bar, sensitivity)
-        return list(zip(outcomes, ablated, strict=True))
-
-    found = cross_validate(videos, trial, progress_bar)
-    return [outcome for outcome, _ in found], [ablated for _, ablated in found]

@@ -16,6 +16,7 @@ from streamdet.keyframes.learning import fits_a_chain
 from streamdet.model import Model
 from streamdet.poselets.bank import Sighting
 from streamdet.progress import Progress, in_parallel, silent
+from streamdet.training.dictionary import learn_dictionary
 from streamdet.training.footage import Footage, observe_all
 from streamdet.training.labels import BACKGROUND, Video
 from streamdet.training.lessons import Lessons, prepare
@@ -47,13 +48,14 @@ def ablate(
         studied = study(lessons, replace(recipe, poselets="both"), progress)
         is_bag = np.arange(len(studied.poselets.names)) >= len(studied.poselets.templates)
         masks = {"templates": ~is_bag, "bags": is_bag, "both": np.ones_like(is_bag)}
-        model = assemble(studied.only(masks[recipe.poselets]), recipe, progress)
+        dictionary = learn_dictionary(lessons, recipe.seed, progress)
+        model = assemble(studied.only(masks[recipe.poselets]), dictionary, recipe, progress)
 
         def learn(variant: Variant) -> Model:
             options = replace(recipe, keyframes=variant.keyframes)
             middle = PENALTIES[1:2]  # cross-validating C for each would take three times as long
             part = studied.only(masks[variant.poselets])
-            return assemble(part, options, silent, middle, pairwise=variant.method == "full")
+            return assemble(part, dictionary, options, silent, middle, variant.method == "full")
 
         own = Variant("full", recipe.poselets, recipe.keyframes)
         chained = [Variant(m, kind, recipe.keyframes) for m in ("unary", "full") for kind in masks]

@@ -12,6 +12,7 @@ from streamdet.evaluation.detections import (
     keyframes_inside,
     mean_average_precision,
 )
+from streamdet.evaluation.proposals import METHODS
 from streamdet.evaluation.streams import StreamOutcome
 
 OVERLAPS = (0.25, 0.5, 0.75, 1.0)  # θ of the paper's Table 3
@@ -58,6 +59,11 @@ def as_lines(figures: Figures) -> list[tuple[str, str]]:
             lines.append((name, form.format(figures[key]) + within))
     if (whole := figures.get("keyframe_detection", {}).get("1")) is not None:
         lines.append(("  labels that hold a whole predicted chain", f"{whole:.1%}"))
+    if proposals := figures.get("proposals"):
+        lines.append(("Proposals, two for each label", "recall at tIoU 0.5, and average recall"))
+        for method, each in proposals.items():
+            recalls = f"{each['recall']:.1%}, {each['average_recall']:.1%}"
+            lines.append((f"  {METHODS[method]}", recalls))
     return lines
 
 

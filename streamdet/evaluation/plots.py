@@ -10,8 +10,10 @@ from matplotlib.axes import Axes
 from streamdet.charts import chart
 from streamdet.evaluation.clips import ClipOutcome
 from streamdet.evaluation.detections import hits
-from streamdet.evaluation.figures import interval
+from streamdet.evaluation.figures import Figures, interval
+from streamdet.evaluation.proposals import COUNTS, METHODS, USUAL_COUNT, USUAL_TIOU
 from streamdet.evaluation.streams import StreamOutcome
+from streamdet.proposals.dictionary import LEARNERS
 
 Curve = dict[float, tuple[int, int]]  # at each x: how many were right, of how many
 
@@ -77,6 +79,22 @@ def timeline(path: Path, stream: StreamOutcome) -> None:
         axes.set_yticks(np.arange(len(names)) + 0.5, names)
         axes.set(xlim=(0, stream.duration), ylim=(len(names), 0), xlabel="Seconds")
         axes.set_title(stream.video.path.name)
+
+
+def proposal_recall(path: Path, by_method: Figures) -> None:
+    with chart(path, 11, 4) as figure:
+        by_count, by_tiou = figure.subplots(1, 2, sharey=True)
+        for method, figures in by_method.items():
+            for axes, key in ((by_count, "recall_by_count"), (by_tiou, "recall_by_tiou")):
+                style = "o-" if method in LEARNERS else "--"
+                curve = figures[key]
+                axes.plot([*map(float, curve)], [*curve.values()], style, label=METHODS[method])
+                axes.grid(True, alpha=0.3)
+        by_count.set(xscale="log", ylim=(0, 1.02), ylabel=f"Recall at tIoU {USUAL_TIOU:g}")
+        by_count.set_xticks(COUNTS, [f"{count:g}" for count in COUNTS])
+        by_count.set_xlabel("Proposals for each labelled action")
+        by_tiou.set(xlabel="tIoU", ylabel=f"Recall with {USUAL_COUNT:g} proposals for each")
+        figure.legend(*by_tiou.get_legend_handles_labels(), loc="outside right upper")
 
 
 def _finish(axes: Axes) -> None:

@@ -10,7 +10,14 @@ import numpy as np
 from streamdet.evaluation import plots
 from streamdet.evaluation.ablations import Ablated, Variant
 from streamdet.evaluation.clips import SHARES, ClipOutcome
-from streamdet.evaluation.figures import Outcome, as_lines, interval, named_rightly, summarise
+from streamdet.evaluation.figures import (
+    Figures,
+    Outcome,
+    as_lines,
+    interval,
+    named_rightly,
+    summarise,
+)
 from streamdet.evaluation.streams import Located, StreamOutcome
 from streamdet.files import write_text
 from streamdet.progress import Progress
@@ -51,9 +58,13 @@ class Report:
                   "UT-Interaction set 1, whatever the data here.")  # fmt: skip
 
     def write(
-        self, outcomes: Sequence[Outcome], ablated: Sequence[Ablated], progress: Progress
+        self,
+        figures: Figures,
+        outcomes: Sequence[Outcome],
+        ablated: Sequence[Ablated],
+        progress: Progress,
     ) -> None:
-        self._figures = summarise(outcomes)
+        self._figures = dict(figures)
         self._table(("Measure", "Here"), as_lines(self._figures))
         if clips := [outcome for outcome in outcomes if isinstance(outcome, ClipOutcome)]:
             self._clips(clips)
@@ -114,6 +125,9 @@ class Report:
             self._figures["localisation_at_20_percent"] = {
                 least: round(curve[20], 4) for least, curve in curves.items()
             }
+        if proposals := self._figures.get("proposals"):
+            path = self._picture("Proposals, with all videos in one ranking", "proposals")
+            plots.proposal_recall(path, proposals)
         self._heading("Timelines")
         self._say(
             "Blue: labels. Line: probability. Green: hits. Red: false alarms. Grey: withdrawn."

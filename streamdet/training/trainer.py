@@ -1,4 +1,4 @@
-"""The stages of training in order: examples, poselets, chains, the multi-class layer."""
+"""The stages of training in order: examples, the dictionary, poselets, chains, the layer."""
 
 import os
 from collections.abc import Sequence
@@ -11,7 +11,9 @@ from streamdet.keyframes.descriptor import describe_all
 from streamdet.keyframes.learning import ChainLearner, fits_a_chain, learn_basis
 from streamdet.model import Model
 from streamdet.progress import Progress, in_parallel, silent
+from streamdet.proposals.dictionary import Dictionary
 from streamdet.training.calibration import Calibration, calibrate
+from streamdet.training.dictionary import learn_dictionary
 from streamdet.training.labels import Video, read_data
 from streamdet.training.lessons import prepare
 from streamdet.training.recipe import Recipe
@@ -38,11 +40,13 @@ def train(
 def fit(videos: Sequence[Video], recipe: Recipe, progress: Progress = silent) -> Model:
     lessons = prepare(videos, recipe.keyframes, progress)
     with threadpool_limits(1):  # our own threads fill the cores
-        return assemble(study(lessons, recipe, progress), recipe, progress)
+        dictionary = learn_dictionary(lessons, recipe.seed, progress)
+        return assemble(study(lessons, recipe, progress), dictionary, recipe, progress)
 
 
 def assemble(
     studied: Study,
+    dictionary: Dictionary,
     recipe: Recipe,
     progress: Progress,
     penalties: Sequence[float] = PENALTIES,
@@ -72,4 +76,5 @@ def assemble(
 
     tried = in_parallel(try_penalty, penalties, "Calibrating", progress)
     best = min(range(len(tried)), key=lambda i: tried[i].loss * CLEAR_GAIN**i)
-    return Model(studied.actions, studied.poselets, chains(penalties[best]), tried[best].layer)
+    layer = tried[best].layer
+    return Model(studied.actions, studied.poselets, chains(penalties[best]), layer, dictionary)

@@ -1,0 +1,63 @@
+"""What a model knows of proposals, and how it scores a candidate."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from streamdet.errors import StreamdetError
+from streamdet.proposals.candidates import PHASES, SAMPLES
+from streamdet.proposals.coding import Coder, squares, times
+
+LEARNERS = ("induced", "independent")  # Eq 2, which is the default, and Eq 1
+SPARSITY = 0.05  # λ
+COMPONENTS = 64
+ATOMS = 32
+
+# Joint coding is blind to order, and so to where an action begins. These tell a snippet its place.
+_WAVES = np.cos(np.pi * PHASES[:, None] * np.arange(3)).astype(np.float32)
+WIDTH = COMPONENTS * _WAVES.shape[1]
+
+
+@dataclass(frozen=True)
+class Dictionary:
+    lengths: np.ndarray  # of candidates, in seconds, rising
+    centre: np.ndarray  # (FEATURES,)
+    basis: np.ndarray  # (FEATURES, COMPONENTS)
+    actions: np.ndarray  # (learners, ATOMS, WIDTH)
+    background: np.ndarray  # (ATOMS, WIDTH)
+    calibration: np.ndarray  # (learners, 2): the gain that scores 0.5, and logits for each unit
+
+
+class Judge:
+    def __init__(self, dictionary: Dictionary, learner: str = LEARNERS[0]) -> None:
+        if learner not in LEARNERS:
+            raise StreamdetError(f"the learner is {learner!r}; give {' or '.join(LEARNERS)}")
+        which = LEARNERS.index(learner)
+        self.lengths: list[float] = dictionary.lengths.tolist()
+        self._projection = dictionary.centre, dictionary.basis.astype(np.float32)
+        self._coders = coder(dictionary.actions[which]), coder(dictionary.background)
+        self._bar, self._slope = dictionary.calibration[which]
+
+    def scores(self, snippets: np.ndarray) -> np.ndarray:
+        gained = gains(embed(snippets, *self._projection), np.any(snippets, axis=2), *self._coders)
+        return expit(self._slope * (gained - self._bar))
+
+
+def coder(atoms: np.ndarray) -> Coder:
+    return Coder(atoms.astype(np.float32), SPARSITY, SAMPLES)
+
+
+def embed(snippets: np.ndarray, centre: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """Candidates' snippets as the unit vectors that dictionaries code."""
+    components = times(snippets, basis) - centre @ basis
+    placed = (components[:, :, None] * _WAVES[..., None]).reshape(-1, SAMPLES, WIDTH)
+    return placed / np.sqrt(squares(placed) + np.float32(1e-12))[..., None]
+
+
+def gains(embedded: np.ndarray, seen: np.ndarray, actions: Coder, background: Coder) -> np.ndarray:
+    """How much better the actions' atoms explain each candidate than the background's do.
+
+    A plain error would be least for whatever is simplest, such as an empty scene.
+    """
+    return ((background.errors(embedded) - actions.errors(embedded)) * seen).mean(1)
