@@ -1,0 +1,1 @@
+"""A local page on which to watch, record, label, train and correct."""
