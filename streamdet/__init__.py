@@ -4,39 +4,50 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from streamdet.capture.stream import Frame, open_source
+    from streamdet.capture.buffer import Frame
+    from streamdet.capture.stream import open_source
     from streamdet.detector import Detector
     from streamdet.errors import StreamdetError
     from streamdet.events import Event
     from streamdet.model import Model, load_model
-    from streamdet.outputs.subscriber import Subscriber
+    from streamdet.outputs.subscriber import AsyncSubscriber, Subscriber
+    from streamdet.proposals.candidates import Proposal
+    from streamdet.proposals.search import Segment, propose
     from streamdet.recogniser import Result
     from streamdet.training.trainer import train
 
 __version__ = "0.2.0"
 __all__ = [
+    "AsyncSubscriber",
     "Detector",
     "Event",
     "Frame",
     "Model",
+    "Proposal",
     "Result",
+    "Segment",
     "StreamdetError",
     "Subscriber",
     "load_model",
     "open_source",
+    "propose",
     "train",
 ]
 
 _HOMES = {
+    "AsyncSubscriber": "outputs.subscriber",
     "Detector": "detector",
     "Event": "events",
-    "Frame": "capture.stream",
+    "Frame": "capture.buffer",
     "Model": "model",
+    "Proposal": "proposals.candidates",
     "Result": "recogniser",
+    "Segment": "proposals.search",
     "StreamdetError": "errors",
     "Subscriber": "outputs.subscriber",
     "load_model": "model",
     "open_source": "capture.stream",
+    "propose": "proposals.search",
     "train": "training.trainer",
 }
 

@@ -1,8 +1,8 @@
 import os
 import subprocess
-import time
 
 import pytest
+from rig import RtspServer
 from support import DATA, free_port, missing, program
 
 from streamdet.demo.scene import DEMO_GESTURES, record
@@ -47,6 +47,14 @@ def scene(tmp_path_factory):
     return path, [(name, *span) for name, span in zip(DEMO_GESTURES, spans, strict=True)]
 
 
+@pytest.fixture(scope="session")
+def waving(tmp_path_factory):
+    """A short video that is mostly one wave."""
+    path = tmp_path_factory.mktemp("waving") / "waving.avi"
+    record(path, ["wave"], seed=201, pause=0.8)
+    return path
+
+
 @pytest.fixture
 def spawn():
     """Start processes that are killed when the test ends."""
@@ -63,45 +71,13 @@ def spawn():
             process.kill()
 
 
-class RtspServer:
-    """mediamtx on loopback, where reading takes a password."""
-
-    password = "s3cret-word"
-
-    def __init__(self, spawn, folder):
-        self._spawn, self._folder, self._port = spawn, folder, free_port()
-        self.url = f"rtsp://viewer:{self.password}@127.0.0.1:{self._port}/cam"
-        off = ("rtmp", "hls", "webrtc", "srt", "api", "metrics", "pprof", "playback")
-        (folder / "mediamtx.yml").write_text(
-            f"rtspAddress: 127.0.0.1:{self._port}\nrtspTransports: [tcp]\n"
-            + "".join(f"{service}: false\n" for service in off)
-            + "authInternalUsers:\n- {user: any, permissions: [{action: publish}]}\n"
-            + f"- {{user: viewer, pass: {self.password}, permissions: [{{action: read}}]}}\n"
-            + "paths:\n  all_others:\n"
-        )
-
-    def play(self, video):
-        """Start the server, and loop an H.264 file into it at the file's own speed."""
-        log = self._folder / "mediamtx.log"
-        with log.open("w") as file:
-            command = [program("mediamtx"), "mediamtx.yml"]
-            self.process = self._spawn(*command, cwd=self._folder, stdout=file)
-        self._wait_for("listener opened", log)
-        options = ["-c", "copy", "-f", "rtsp", "-rtsp_transport", "tcp"]
-        address = f"rtsp://127.0.0.1:{self._port}/cam"
-        reading = ["-v", "quiet", "-re", "-stream_loop", "-1", "-i"]
-        self._spawn(program("ffmpeg"), *reading, video, *options, address)
-        self._wait_for("is publishing", log)
-
-    @staticmethod
-    def _wait_for(words, log):
-        deadline = time.monotonic() + 20
-        while words not in log.read_text():
-            assert time.monotonic() < deadline, log.read_text()
-            time.sleep(0.02)
+@pytest.fixture
+def rtsp():
+    program("mediamtx"), program("ffmpeg")
+    with RtspServer() as server:
+        yield server
 
 
 @pytest.fixture
-def rtsp(spawn, tmp_path):
-    program("mediamtx")
-    return RtspServer(spawn, tmp_path)
+def endpoint():
+    return f"tcp://127.0.0.1:{free_port()}"

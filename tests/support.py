@@ -1,15 +1,17 @@
 import json
 import os
 import shutil
-import socket
 import subprocess
 import sys
+import time
 from collections import defaultdict
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+from jsonschema import Draft202012Validator
+from rig import free_port as free_port
 
 from streamdet.features.cells import PATCH_CELLS, Cells
 from streamdet.features.histograms import CHANNELS, MIRRORED_CHANNEL
@@ -19,6 +21,7 @@ from streamdet.features.zones import Zones
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("STREAMDET_DATA", ROOT.parent / "shared" / "data"))
 STREAMDET = [sys.executable, "-m", "streamdet"]
+SCHEMA = Draft202012Validator(json.loads((ROOT / "streamdet/outputs/schema.json").read_text()))
 LIVES = (["early", "confirmed", "ended"], ["confirmed", "ended"], ["early", "withdrawn"])
 
 
@@ -30,9 +33,12 @@ def program(name):
     return shutil.which(name) or missing(f"{name} is not installed")
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return found
 
 
 def cli(*words, **options):
@@ -65,12 +71,12 @@ def write_video(path, images, fps=30):
     return path
 
 
-def moving_blocks(time, *starts, size=(480, 360), speed=60):
+def moving_blocks(moment, *starts, size=(480, 360), speed=60):
     """Textured blocks, 40 by 90 pixels, sliding right over a plain ground."""
     image = np.full((size[1], size[0], 3), 128, np.uint8)
     texture = np.random.default_rng(0).integers(0, 256, (15, 8, 1), np.uint8)
     for x, y in starts:
-        left = round(x + speed * time)
+        left = round(x + speed * moment)
         image[y : y + 90, left : left + 40] = cv2.resize(texture, (40, 90))[..., None]
     return image
 
@@ -96,11 +102,12 @@ def assert_follows_the_contract(messages):
     """What docs/messages.md promises of a whole run."""
     counts, times, lives = defaultdict(int), defaultdict(float), defaultdict(list)
     for message in messages:
-        assert message["v"] == 1
         assert message["run"] == messages[0]["run"]
         topic = message["type"], message["camera"], message.get("action")
         counts[topic] += 1
         assert message["seq"] == counts[topic]
+        if message["type"] != "prediction" or message["seq"] % 20 == 0:  # checking is slow
+            SCHEMA.validate(message)
         if message["type"] != "status":
             assert message["time"] >= times[message["camera"]]
             times[message["camera"]] = message["time"]

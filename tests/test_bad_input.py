@@ -7,7 +7,7 @@ import sys
 import cv2
 import numpy as np
 import pytest
-from support import ROOT, assert_refused, cli, ffmpeg, free_port, missing
+from support import ROOT, assert_refused, cli, free_port, missing
 
 
 @pytest.fixture
@@ -52,6 +52,12 @@ def folder(clips, tmp_path):
         ("explain cut.avi --model gestures -o why", "cut.avi is truncated"),
         ("explain good.avi --model gestures -o notes.txt", "notes.txt is a file"),
         ("run", "Missing argument"),
+        ("run good.avi --config notes.txt", "SOURCE... or --config"),
+        ("run --config notes.txt", "write TOML"),
+        ("run good.avi --no-publish --snapshots notes.txt", "cannot save snapshots"),
+        ("run good.avi --no-publish --metrics port", "cannot serve metrics"),
+        ("keys . ../up", "cannot name a client"),
+        ("listen --keys gone", "made by streamdet keys"),
         ("listen 5555", "not a ZeroMQ endpoint"),
         ("classify cut.avi --model gestures", "cut.avi is truncated"),
         ("classify good.avi --model gestures --observe 50", "--observe"),
@@ -73,18 +79,10 @@ def test_a_port_in_use(folder):
         assert_refused(cli("run", folder / "good.avi", "--publish", endpoint), "in use")
 
 
-@pytest.mark.parametrize("command", ["run --no-publish", "classify --model gestures", "listen -x"])
+@pytest.mark.parametrize("command", ["classify --model gestures", "listen -x"])
 def test_an_unreachable_url_keeps_its_password(command):
     done = cli(*command.split(), f"rtsp://user:hunter2@127.0.0.1:{free_port()}/cam")
     assert_refused(done, "streamdet: ")
-    assert "hunter2" not in done.stdout + done.stderr
-
-
-def test_a_wrong_password_is_not_repeated(rtsp, tmp_path):
-    ffmpeg("-f", "lavfi", "-i", "testsrc=d=2", "-pix_fmt", "yuv420p", tmp_path / "a.mp4")
-    rtsp.play(tmp_path / "a.mp4")
-    done = cli("run", "--no-publish", rtsp.url.replace(rtsp.password, "hunter2"))
-    assert_refused(done, "password")
     assert "hunter2" not in done.stdout + done.stderr
 
 

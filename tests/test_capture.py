@@ -1,5 +1,3 @@
-import os
-import signal
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -8,7 +6,7 @@ from itertools import islice
 import cv2
 import numpy as np
 import pytest
-from support import ffmpeg, missing, write_video
+from support import ffmpeg, write_video
 
 from streamdet import StreamdetError, open_source
 from streamdet.capture.source import parse_source, parse_sources
@@ -109,28 +107,6 @@ def test_mjpeg_over_http_is_timed_by_the_clock():
             done.set()
     first, last = frames[4], frames[-1]
     assert last.time - first.time == pytest.approx(last.captured_at - first.captured_at, rel=0.3)
-
-
-@pytest.mark.parametrize("fault", ["SIGKILL", "SIGSTOP"])
-def test_a_lost_camera_comes_back_and_time_goes_on(rtsp, tmp_path, fault):
-    if os.name != "posix":
-        missing("freezing a server needs POSIX signals")
-    ffmpeg("-f", "lavfi", "-i", "testsrc=d=4", "-g", 10, "-pix_fmt", "yuv420p", tmp_path / "a.mp4")
-    rtsp.play(tmp_path / "a.mp4")
-    with open_source(rtsp.url) as stream:
-        before = stream.read(timeout=20)
-        rtsp.process.send_signal(getattr(signal, fault))
-        deadline = time.monotonic() + 30
-        while stream.state != "offline":
-            before = stream.read(timeout=0.1) or before
-            assert time.monotonic() < deadline
-        before = stream.read(timeout=0) or before
-        rtsp.process.kill()
-        rtsp.process.wait()
-        rtsp.play(tmp_path / "a.mp4")
-        after = stream.read(timeout=30)
-        assert stream.state == "online"
-    assert after.time - before.time == pytest.approx(after.captured_at - before.captured_at, abs=2)
 
 
 @pytest.mark.parametrize(

@@ -13,12 +13,11 @@ from support import (
     cli,
     cli_json,
     ffmpeg,
-    free_port,
     missing,
     program,
 )
 
-from streamdet import Subscriber
+from streamdet import Subscriber, load_model
 from streamdet.training.labels import read_data
 
 PLAIN_SUBSCRIBER = """
@@ -33,11 +32,6 @@ while socket.poll(120_000):
     if b'"stopped"' in body:
         break
 """
-
-
-@pytest.fixture
-def endpoint():
-    return f"tcp://127.0.0.1:{free_port()}"
 
 
 @pytest.fixture
@@ -181,3 +175,15 @@ def test_each_camera_has_its_own_zones(scene):
     messages = cli_json("run", *sources, *zones, "--no-publish", "--jsonl", "-")
     confirmed = [(m["camera"], m["action"]) for m in messages if m.get("phase") == "confirmed"]
     assert confirmed == [("b", action) for action, _, _ in truth]
+
+
+def test_unknown_activity_is_proposed_on_request(waving, endpoint, received, tmp_path):
+    model = load_model("gestures")
+    model.layer.threshold[:] = 1000  # so that no event claims the wave
+    model.save(tmp_path / "deaf.npz")
+    done = cli("run", waving, "--model", tmp_path / "deaf.npz", "--proposals", "--publish", endpoint)
+    messages = list(received)
+    assert_follows_the_contract(messages)
+    proposals = [m for m in messages if m["type"] == "proposal"]
+    assert len(proposals) == done.stdout.count(" proposal ") > 0
+    assert all(m["start"] < m["end"] <= m["time"] + 0.1 for m in proposals)

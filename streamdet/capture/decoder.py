@@ -1,7 +1,6 @@
 """One open connection to a source: decoding, frame times, and choosing the frames to analyse."""
 
 import logging
-import math
 import os
 import time
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from streamdet.capture.clock import Clock, LagWatch
 from streamdet.capture.containers import is_cut_short
 from streamdet.capture.source import Source
 from streamdet.errors import StreamdetError
@@ -32,9 +32,10 @@ os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", f"{READ_TIMEOUT:.0f}"
 class Decoder:
     """Close it on the thread that reads it: a release during a read crashes OpenCV."""
 
-    def __init__(self, source: Source) -> None:
-        self.source = source
-        self._capture = _OPENERS[source.kind](source)
+    def __init__(self, source: Source, read_timeout: float = READ_TIMEOUT) -> None:
+        self.source, self._read_timeout = source, read_timeout
+        url = source.kind == "url"
+        self._capture = _open_url(source, read_timeout) if url else _OPENERS[source.kind](source)
         fps = self._capture.get(cv2.CAP_PROP_FPS)
         self.fps = fps if 0 < fps <= 1000 else 30.0
         self._period = 1 / self.fps
@@ -57,35 +58,34 @@ class Decoder:
     def frames(self, rate: float | None = ANALYSIS_RATE) -> Iterator[tuple[np.ndarray, float]]:
         """Yield BGR images, `rate` a second (None for all), with seconds since the first."""
         step = 1 / rate if rate else 0.0
-        due = 0.0
+        due, watch = 0.0, LagWatch()
         for moment in self._grab():
             if moment < due - step / 4:
                 continue
             due = max(due + step, moment)
-            decoded, image = self._capture.retrieve()
+            if self.live and watch.is_overrun(moment):
+                self.overrun = True  # only a new connection leaves the old frames behind
+                return
+            with watch.sampling():
+                decoded, image = self._capture.retrieve()
             if decoded:
                 yield image, moment
         if self.source.kind == "file":
             self._check_whole()
 
     def _grab(self) -> Iterator[float]:
-        moment, last_stamp = 0.0, None
+        clock = Clock(self._period, self.live)
         while self._next_frame():
-            stamp = self._stamp()
-            if last_stamp is not None:
-                stamp = stamp or last_stamp + self._period  # a frame without a time reads as 0
-                elapsed = stamp - last_stamp
-                longest = READ_TIMEOUT if self.live else math.inf
-                moment += elapsed if 0 < elapsed < longest else self._period
-            last_stamp = stamp
+            moment = clock.tick(self._stamp(), time.perf_counter())
             self.duration = moment + self._period
-            yield round(moment, 6)
+            yield moment
 
     def _next_frame(self) -> bool:
         asked = time.perf_counter()
         if self._capture.grab():
             # A frozen server gives a stale "successful" frame after each timeout.
-            return self.source.kind != "url" or time.perf_counter() - asked < 0.95 * READ_TIMEOUT
+            timed_out = time.perf_counter() - asked >= 0.95 * self._read_timeout
+            return not (timed_out and self.source.kind == "url")
         # A damaged frame looks just like the end of the file.
         if self.source.kind == "file" and any(self._capture.grab() for _ in range(MOST_DAMAGED)):
             if not self._warned and not is_cut_short(Path(str(self.source.target))):
@@ -128,10 +128,10 @@ def _open_file(source: Source) -> cv2.VideoCapture:
     raise _not_a_video(source)
 
 
-def _open_url(source: Source) -> cv2.VideoCapture:
+def _open_url(source: Source, read_timeout: float) -> cv2.VideoCapture:
     settings = {
         cv2.CAP_PROP_OPEN_TIMEOUT_MSEC: int(OPEN_TIMEOUT * 1000),
-        cv2.CAP_PROP_READ_TIMEOUT_MSEC: int(READ_TIMEOUT * 1000),
+        cv2.CAP_PROP_READ_TIMEOUT_MSEC: int(read_timeout * 1000),
         cv2.CAP_PROP_N_THREADS: 1,
     }
     flat = [number for pair in settings.items() for number in pair]
@@ -158,4 +158,4 @@ def _not_a_video(source: Source) -> StreamdetError:
     return StreamdetError(f"{source.shown} is not a video that can be read; try an MP4 file")
 
 
-_OPENERS = {"file": _open_file, "url": _open_url, "webcam": _open_webcam}
+_OPENERS = {"file": _open_file, "webcam": _open_webcam}

@@ -9,7 +9,7 @@ from typing import NoReturn
 import click
 
 from streamdet import __version__
-from streamdet.cli import demo, explaining, learning, live
+from streamdet.cli import demo, explaining, learning, listening, live, proposing, studio
 from streamdet.errors import StreamdetError
 from streamdet.outputs.lines import printable
 
@@ -18,12 +18,15 @@ from streamdet.outputs.lines import printable
     commands=[
         demo.demo,
         live.run,
-        live.listen,
+        listening.listen,
+        listening.keys,
         learning.train,
         learning.classify,
         learning.evaluate,
         explaining.explain,
         explaining.name_poselets,
+        proposing.propose,
+        studio.studio,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -37,7 +40,7 @@ class _OneLine(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         message = re.sub(
-            r"((?:rtsp|http)s?:/+)\S*[@=]\S*", r"\1...", record.getMessage(), flags=re.I
+            r"((?:rtsp|http|mqtt)s?:/+)\S*[@=]\S*", r"\1...", record.getMessage(), flags=re.I
         )
         return printable(f"streamdet: {message}")
 

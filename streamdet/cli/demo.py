@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from streamdet.cli.serving import serve
+from streamdet.cli.serving import leave, serve
 
 log = logging.getLogger(__name__)
 
@@ -63,6 +63,7 @@ def demo(webcam: str | None) -> None:
         stack.enter_context(_listener(publisher.endpoint))
         service = Service([CameraSettings(source, "gestures", realtime=True)], [publisher.send])
         serve(service, windows)
+    leave(service)
 
 
 @contextmanager

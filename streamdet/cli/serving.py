@@ -1,22 +1,17 @@
 """Running a service as a process's main work: signals, and an exit that nothing holds up."""
 
-import logging
 import os
 import signal
 import sys
 import threading
 import time
-from typing import TYPE_CHECKING
-
-import click
+from typing import TYPE_CHECKING, NoReturn
 
 if TYPE_CHECKING:
     from streamdet.site.service import Service
     from streamdet.site.window import Windows
 
 STOPPING_TIME = 2.7
-
-log = logging.getLogger(__name__)
 
 
 def serve(service: "Service", windows: "Windows | None") -> None:
@@ -28,8 +23,6 @@ def serve(service: "Service", windows: "Windows | None") -> None:
         else:
             while not service.stop.wait(0.5):  # on Windows, Ctrl-C does not interrupt a wait
                 pass
-    if service.failed:
-        raise click.exceptions.Exit(1)
 
 
 def stop_on_signals(stop: threading.Event) -> None:
@@ -49,8 +42,10 @@ def stop_on_signals(stop: threading.Event) -> None:
         signal.signal(number, ask)
 
 
-def leave_stuck_captures() -> None:
-    """Exit now if a thread is still inside OpenCV, which could abort an orderly exit."""
+def leave(service: "Service") -> NoReturn:
+    """Exit, once the outputs are closed."""
     if any(thread.name == "capture" for thread in threading.enumerate()):
+        # It is stuck inside OpenCV, and would abort an orderly exit on coming out.
         sys.stdout.flush()
-        os._exit(0)
+        os._exit(int(service.failed))
+    sys.exit(int(service.failed))

@@ -15,7 +15,7 @@ class JsonLines:
 
 
 class PlainLines:
-    """A line for each event, and for each change of a camera's state."""
+    """A line for each event and proposal, and for each change of a camera's state."""
 
     def __init__(self, file: TextIO) -> None:
         self._file = file
@@ -25,6 +25,8 @@ class PlainLines:
         camera = message["run"], message["camera"]
         if message["type"] == "event":
             line = _EVENT.format_map(message)
+        elif message["type"] == "proposal":
+            line = _PROPOSAL.format_map(message)
         elif message["type"] == "status" and self._states.get(camera) != message["state"]:
             line = self._states[camera] = message["state"]
         else:
@@ -36,6 +38,14 @@ _EVENT = (
     "{time:7.2f} s  {phase:<9}  {action:<13}  {confidence:4.0%}  "
     "keyframes {keyframes_seen}/{keyframes_total}  from {start:.1f} to {end:.1f} s"
 )
+_PROPOSAL = "{time:7.2f} s  proposal   score {score:.2f}  from {start:.1f} to {end:.1f} s"
+
+
+def describe_notice(notice: Message) -> str:
+    if notice["type"] == "gap":
+        return f"{notice['missed']} event messages are lost, since {notice['reason']}"
+    crash = "" if notice["clean"] else " without being heard to stop, so events may be lost"
+    return f"a detector has restarted{crash}"
 
 
 def printable(text: str) -> str:

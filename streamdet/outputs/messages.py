@@ -7,10 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # subscribers import this file, and must not load Numba or OpenCV
     from streamdet.events import Event
+    from streamdet.proposals.candidates import Proposal
     from streamdet.recogniser import Result
 
 VERSION = 1
 DEFAULT_ENDPOINT = "tcp://127.0.0.1:5555"
+BACKLOG = 10_000  # messages held for a slow subscriber
+REPLAY_EVENTS = 10_000
+NOTICES = ("gap", "restart")  # the types that a subscriber makes itself
 
 Message = dict[str, Any]
 Output = Callable[[Message], None]
@@ -75,6 +79,17 @@ class Composer:
             keyframes_seen=event.keyframes_seen,
             keyframes_total=event.keyframes_total,
             box=[round(edge) for edge in event.box],
+        )
+
+    def proposal(self, proposal: "Proposal", time: float, captured_at: float) -> Message:
+        return self._compose(
+            "proposal",
+            time=round(time, 3),
+            captured_at=captured_at,
+            start=round(proposal.start, 3),
+            end=round(proposal.end, 3),
+            score=round(proposal.score, 3),
+            box=[round(edge) for edge in proposal.box],
         )
 
     def status(self, actions: Sequence[str], **fields: object) -> Message:

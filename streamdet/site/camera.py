@@ -5,19 +5,21 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable
 
-from streamdet.capture.stream import Frame, State, Stream
+from streamdet.capture.buffer import Frame, State
+from streamdet.capture.stream import Stream
 from streamdet.detector import Detector, warm_up
 from streamdet.errors import StreamdetError
 from streamdet.events import Event
 from streamdet.model import Model
 from streamdet.outputs.messages import Composer, Message, Output
 from streamdet.outputs.snapshots import Snapshots
+from streamdet.proposals.candidates import Proposal
 from streamdet.recogniser import Result
 from streamdet.site.settings import CameraSettings
 from streamdet.site.turns import Turns
 
 STATUS_INTERVAL = 1.0
-OVERLOADED_ABOVE = 0.1  # the share of frames dropped since the last status
+OVERLOADED_ABOVE = 0.1  # the share of frames dropped, twice running: once may be a burst
 
 OnResult = Callable[["Camera", Frame, Result], None]
 log = logging.getLogger(__name__)
@@ -43,6 +45,7 @@ class Camera:
         self._composer = Composer(run, self.name)
         self._successors: deque[Detector] = deque(maxlen=1)
         self._analysed = self._outages = 0
+        self._behind = False
         self._reported_at = time.monotonic()
         self._latencies: list[float] = []  # of the frames since the last status
 
@@ -104,7 +107,7 @@ class Camera:
         if self.status["state"] != "online":
             self._report("online")
         self.latest = frame, result
-        self._send_events(result.events)
+        self._send_findings(result.events, result.proposals)
         self._send(self._composer.prediction(result, frame.captured_at))
         self._analysed += 1
         self._latencies.append(time.time() - frame.captured_at)
@@ -112,20 +115,27 @@ class Camera:
             self._on_result(self, frame, result)
 
     def _close_events(self) -> None:
-        self._send_events(self.detector.finish())
+        self._send_findings(self.detector.finish(), self.detector.last_proposals)
 
-    def _send_events(self, events: Iterable[Event]) -> None:
+    def _send_findings(self, events: Iterable[Event], proposals: Iterable[Proposal]) -> None:
+        if self.latest is None:
+            return
+        frame = self.latest[0]
         for event in events:
-            assert self.latest is not None
-            frame = self.latest[0]
             message = self._composer.event(event, frame.captured_at)
             if self._snapshots and event.phase == "confirmed":
                 message["snapshot"] = self._snapshots.save(frame.image, message)
             self._send(message)
+        for proposal in proposals:
+            self._send(self._composer.proposal(proposal, frame.time, frame.captured_at))
 
     def _report(self, state: State, reason: str | None = None) -> None:
         now, latencies, dropped = time.monotonic(), self._latencies, self._stream.dropped
         missed = dropped - self.status.get("dropped", 0)
+        was_behind, self._behind = (
+            self._behind,
+            missed > OVERLOADED_ABOVE * (missed + len(latencies)),
+        )
         self.status = self._composer.status(
             self.model.actions,
             state=state,
@@ -135,7 +145,7 @@ class Camera:
             dropped=dropped,
             analysed_rate=round(len(latencies) / max(now - self._reported_at, 1e-3), 1),
             latency=round(max(latencies), 4) if latencies else None,
-            overloaded=state == "online" and missed > OVERLOADED_ABOVE * (missed + len(latencies)),
+            overloaded=state == "online" and was_behind and self._behind,
         )
         self._reported_at, self._latencies = now, []
         self._send(self.status)

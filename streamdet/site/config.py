@@ -38,7 +38,7 @@ def read_config(path: Path) -> Site:
         "sensitivity": _number(0, 1),
         "rate": _number(5, 1000),
         **dict.fromkeys(["watch", "ignore"], _zones),
-        **dict.fromkeys(["realtime", "loop"], _flag),
+        **dict.fromkeys(["realtime", "loop", "proposals"], _flag),
     }
     own = {"name": _text, "source": lambda value: _source(value, path.parent)}
     delivery: dict[str, Reader] = {

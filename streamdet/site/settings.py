@@ -22,6 +22,7 @@ class CameraSettings:
     rate: float = ANALYSIS_RATE
     realtime: bool = False
     loop: bool = False
+    proposals: bool = False
     awaited: bool = False  # a webcam that is absent at the start is retried, as a URL always is
 
     @property
@@ -29,7 +30,13 @@ class CameraSettings:
         return self.model or ("gestures" if self.source.kind == "webcam" else "interactions")
 
     def detector(self, model: Model) -> Detector:
-        return Detector(model, sensitivity=self.sensitivity, watch=self.watch, ignore=self.ignore)
+        return Detector(
+            model,
+            sensitivity=self.sensitivity,
+            watch=self.watch,
+            ignore=self.ignore,
+            proposals=self.proposals,
+        )
 
 
 def polygon(corners: Polygon) -> Polygon:
