@@ -45,7 +45,7 @@ def studio(
         raise click.UsageError("Give SOURCE or --config, not both.")
 
     from streamdet.capture.source import parse_source
-    from streamdet.cli.serving import stop_on_signals
+    from streamdet.cli.serving import leave, stop_on_signals
     from streamdet.outputs.publisher import Publisher
     from streamdet.site.config import read_config
     from streamdet.site.settings import CameraSettings
@@ -69,8 +69,7 @@ def studio(
             _open_browser(address.once)
         while not stop.wait(0.25):
             pass
-    if workshop.service.failed:
-        sys.exit(1)
+    leave(workshop.service)
 
 
 def _open_browser(url: str) -> None:

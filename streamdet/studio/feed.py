@@ -3,7 +3,7 @@
 import threading
 from typing import Any
 
-from streamdet.capture.stream import Frame
+from streamdet.capture.buffer import Frame
 from streamdet.recogniser import Result
 from streamdet.studio.ring import Ring, Still
 

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from streamdet.capture.stream import Frame
+from streamdet.capture.buffer import Frame
 from streamdet.errors import StreamdetError
 from streamdet.model import load_model
 from streamdet.outputs.messages import Output
