@@ -17,6 +17,7 @@ from streamdet import Subscriber
 
 PROMISED = 5
 SLACK = 3  # for a loaded machine; tools/soak.py measures the real delays
+TALKATIVE = {"OPENCV_FFMPEG_LOGLEVEL": "56", "OPENCV_LOG_LEVEL": "DEBUG"}
 FAULTS = {"absent": "libx264", "killed": "libx265", "frozen": "libx264", "changed": "mjpeg"}
 
 
@@ -51,7 +52,7 @@ class Site:
             "--jsonl",
             folder / "log",
         ]
-        env = os.environ | {"PASSWORD": RtspServer.password}
+        env = os.environ | {"PASSWORD": RtspServer.password} | TALKATIVE
         self.process = Popen(command, env=env, stdout=PIPE, stderr=PIPE, text=True)
         stack.callback(self.process.kill)
 

@@ -181,7 +181,9 @@ def test_unknown_activity_is_proposed_on_request(waving, endpoint, received, tmp
     model = load_model("gestures")
     model.layer.threshold[:] = 1000  # so that no event claims the wave
     model.save(tmp_path / "deaf.npz")
-    done = cli("run", waving, "--model", tmp_path / "deaf.npz", "--proposals", "--publish", endpoint)
+    done = cli(
+        "run", waving, "--model", tmp_path / "deaf.npz", "--proposals", "--publish", endpoint
+    )
     messages = list(received)
     assert_follows_the_contract(messages)
     proposals = [m for m in messages if m["type"] == "proposal"]

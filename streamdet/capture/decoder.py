@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 # OpenCV's and FFmpeg's own messages can quote a URL with its password.
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
 # Otherwise one camera that hangs while opening blocks all the others.
 os.environ.setdefault("OPENCV_FFMPEG_IS_THREAD_SAFE", "1")
 os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", f"{READ_TIMEOUT:.0f}")
