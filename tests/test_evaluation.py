@@ -145,6 +145,9 @@ def test_a_report_on_untrimmed_video_has_timelines_and_localisation(scene, tmp_p
     assert (
         json.loads((tmp_path / "report.json").read_text())["localisation_at_20_percent"]["0.5"] == 1
     )
+    assert figures["proposals"].keys() == {"induced", "independent", "motion", "random", "tiling"}
+    assert figures["proposals"]["induced"]["recall"] == 1
+    assert cv2.imread(str(tmp_path / "proposals.png")).std() > 0
     assert "<i>" not in (tmp_path / "report.html").read_text()
     assert (tmp_path / "timeline-1.png").exists() and (tmp_path / "localisation.png").exists()
     assert_refused(cli("evaluate", labels, "--model", "gestures", "--report", labels), "is a file")

@@ -14,7 +14,8 @@ SAMPLES = 8
 STRIDE = 0.1  # of a candidate's length
 SHORTEST, LONGEST = 0.5, 60.0  # seconds
 MOST_LENGTHS = 6
-LIKE_LENGTH = 0.15  # the log ratio within which durations belong to one mode
+MODE_WIDTH = 0.25  # the log ratio within which durations belong to one mode
+OUTLIERS = 0.12  # the share of durations that may be left without a mode
 NEAREST_FRAME = 0.5  # seconds; with none this near, a sample is empty
 
 PHASES = (np.arange(SAMPLES) + 0.5) / SAMPLES
@@ -101,8 +102,8 @@ def slide(lengths: Iterable[float], origin: float, after: float, until: float) -
 def usual_lengths(durations: Sequence[float]) -> np.ndarray:
     """The modes of the durations, commonest first until only outliers are left; then sorted."""
     left, modes = np.sort(np.log(np.clip(durations, SHORTEST, LONGEST))), list[float]()
-    while len(left) > 0.05 * len(durations) and len(modes) < MOST_LENGTHS:
-        ends = np.searchsorted(left, left + 2 * LIKE_LENGTH)
+    while len(left) > OUTLIERS * len(durations) and len(modes) < MOST_LENGTHS:
+        ends = np.searchsorted(left, left + MODE_WIDTH)
         first = (ends - np.arange(len(left))).argmax()
         modes.append(left[first : ends[first]].mean())
         left = np.delete(left, slice(first, ends[first]))

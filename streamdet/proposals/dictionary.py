@@ -13,9 +13,11 @@ LEARNERS = ("induced", "independent")  # Eq 2, which is the default, and Eq 1
 SPARSITY = 0.05  # λ
 COMPONENTS = 64
 ATOMS = 32
+FAINT = 0.1  # the length of a snippet, under which it counts as partly empty
+EMPTY_GAIN = -0.15  # about that of plain background
 
 # Joint coding is blind to order, and so to where an action begins. These tell a snippet its place.
-_WAVES = np.cos(np.pi * PHASES[:, None] * np.arange(3)).astype(np.float32)
+_WAVES = (np.cos(np.pi * PHASES[:, None] * np.arange(3)) * (1, 0.8, 0.8)).astype(np.float32)
 WIDTH = COMPONENTS * _WAVES.shape[1]
 
 
@@ -40,7 +42,7 @@ class Judge:
         self._bar, self._slope = dictionary.calibration[which]
 
     def scores(self, snippets: np.ndarray) -> np.ndarray:
-        gained = gains(embed(snippets, *self._projection), np.any(snippets, axis=2), *self._coders)
+        gained = gains(embed(snippets, *self._projection), presence(snippets), *self._coders)
         return expit(self._slope * (gained - self._bar))
 
 
@@ -55,9 +57,15 @@ def embed(snippets: np.ndarray, centre: np.ndarray, basis: np.ndarray) -> np.nda
     return placed / np.sqrt(squares(placed) + np.float32(1e-12))[..., None]
 
 
+def presence(snippets: np.ndarray) -> np.ndarray:
+    """From 0 where the region is missing or bare, to 1."""
+    return np.minimum(squares(snippets) / FAINT**2, 1)
+
+
 def gains(embedded: np.ndarray, seen: np.ndarray, actions: Coder, background: Coder) -> np.ndarray:
     """How much better the actions' atoms explain each candidate than the background's do.
 
     A plain error would be least for whatever is simplest, such as an empty scene.
     """
-    return ((background.errors(embedded) - actions.errors(embedded)) * seen).mean(1)
+    gained = background.errors(embedded) - actions.errors(embedded)
+    return (seen * gained + (1 - seen) * EMPTY_GAIN).mean(1)

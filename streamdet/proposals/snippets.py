@@ -16,7 +16,7 @@ GRID = 4  # parts along each side of a region
 FEATURES = 2 * GRID * GRID * CHANNELS
 BRIEF, LASTING = 0.12, 0.8  # seconds: the time constants of a region's two running means
 MOVING_FLOW = 100  # the sum of a cell's flow channels at which its edges count in full
-EDGE_WEIGHT = 0.5
+MOVING_EDGE, STILL_EDGE = 0.7, 0.2  # their weights beside flow
 
 _MARGIN = PATCH_CELLS // 2 - 1  # leaves one cell around the region's box
 
@@ -54,13 +54,13 @@ def snip(frames: Iterable[tuple[Sequence[View], float]]) -> list[Moment]:
 
 
 def describe(cells: Cells) -> np.ndarray:
-    """Flow and moving edges in each part of a region. A mirror image gives the same."""
+    """Flow and edges in each part of a region. A mirror image gives the same."""
     rows, columns = int(cells.levels[0, 0]), int(cells.levels[0, 1])
     finest = cells.values[: rows * columns].reshape(rows, columns, CHANNELS)
     grid = finest[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN].astype(np.float32)
-    # Still edges tell of the room, and a dictionary that knows them fails in another.
-    flow = grid[..., BINS:] @ np.full((BINS, 1), EDGE_WEIGHT / MOVING_FLOW, np.float32)
-    grid[..., :BINS] *= np.minimum(flow, EDGE_WEIGHT)
+    # Still edges show someone who only lifts an arm, but also the room, which is not to be learned.
+    moving = np.minimum(grid[..., BINS:] @ np.full((BINS, 1), 1 / MOVING_FLOW, np.float32), 1)
+    grid[..., :BINS] *= STILL_EDGE + (MOVING_EDGE - STILL_EDGE) * moving
     bands = (_shares(len(grid)) @ grid.reshape(len(grid), -1)).reshape(GRID, -1, CHANNELS)
     parts = _shares(grid.shape[1]) @ bands / np.float32(255 * GRID)
     left, right = parts[:, : GRID // 2], parts[:, : GRID // 2 - 1 : -1][..., MIRRORED_CHANNEL]

@@ -15,6 +15,7 @@ from streamdet.proposals.dictionary import (
     coder,
     embed,
     gains,
+    presence,
 )
 from streamdet.proposals.learning import Problem, alternate
 from streamdet.proposals.snippets import FEATURES
@@ -36,7 +37,7 @@ def learn_dictionary(lessons: Lessons, seed: int, progress: Progress) -> Diction
     labels = np.array([window.label for window in windows])
     halves = lessons.folds[[window.example for window in windows]] % 2
     centre, basis = _principal_components(snippets.reshape(-1, FEATURES))
-    embedded, seen = embed(snippets, centre, basis.astype(np.float32)), np.any(snippets, axis=2)
+    embedded, seen = embed(snippets, centre, basis.astype(np.float32)), presence(snippets)
 
     def learn(without: int | None) -> tuple[np.ndarray, np.ndarray]:
         acts, rest = (labels >= 0) & (halves != without), (labels < 0) & (halves != without)

@@ -13,10 +13,10 @@ from streamdet.training.examples import Example
 from streamdet.training.footage import Footage
 from streamdet.training.lessons import Lessons
 
-MOST_FINDING, MOST_MISSING, MOST_IDLE = 200, 150, 400
+MOST_FINDING, MOST_MISSING, MOST_IDLE = 200, 120, 300
 # In shares of a label: windows that find it, and those that miss it and so must score less.
-FINDING = np.array([(0, 1), (-0.1, 0.9), (0.1, 1.1), (0.1, 0.9), (-0.1, 1.1)])
-MISSING = np.array([(-0.48, 0.52), (0.48, 1.48), (0, 0.4), (0.3, 0.7), (0.6, 1), (-0.7, 1.7)])
+FINDING = np.array([(0, 1), (-0.1, 0.9), (0.1, 1.1), (-0.1, 1.1)])
+MISSING = np.array([(-0.45, 0.55), (0.45, 1.45), (0.25, 0.75), (-0.6, 1.6)])
 IDLE_SPACING = 0.4  # seconds
 IDLE_OVERLAP = 0.35  # the most tIoU of a background window with a label
 EVENNESS = 0.7  # from 0, where windows are drawn evenly, to 1, where videos or actions are
