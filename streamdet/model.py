@@ -18,7 +18,7 @@ from streamdet.poselets.bags import WORDS, Bags
 from streamdet.poselets.bank import Poselets
 from streamdet.poselets.templates import HALF, Templates
 from streamdet.poselets.words import CENTRES, LENGTH, VOCABULARIES
-from streamdet.proposals.candidates import LONGEST, MOST_LENGTHS, SHORTEST
+from streamdet.proposals.candidates import LONGEST, SHORTEST
 from streamdet.proposals.dictionary import ATOMS, COMPONENTS, LEARNERS, WIDTH, Dictionary
 from streamdet.proposals.snippets import FEATURES
 
@@ -26,6 +26,7 @@ FORMAT_VERSION = 3
 SHIPPED = ("interactions", "gestures")
 LARGEST_MODEL = 256 * 2**20
 LONGEST_TAU = 60.0
+MOST_LENGTHS = 32
 
 
 @dataclass(frozen=True)

@@ -54,8 +54,9 @@ def test_snippets_do_not_depend_on_the_frame_rate():
 
 def test_lengths_are_the_modes_of_the_durations():
     durations = [0.95, 1, 1.05] * 5 + [3.8, 4, 4.2] * 3 + [500]
-    assert usual_lengths(durations) == pytest.approx([1, 4], abs=0.02)
-    assert usual_lengths([0.01, 500]).tolist() == [0.5, 60]
+    assert usual_lengths([durations]) == pytest.approx([1, 4], abs=0.02)
+    assert usual_lengths([[4] * 50, [1, 1]]).tolist() == [1, 4]
+    assert usual_lengths([[0.01, 500]]).tolist() == [0.5, 60]
 
 
 def test_each_length_slides_by_a_tenth_of_itself():

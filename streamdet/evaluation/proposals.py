@@ -50,7 +50,7 @@ def try_dictionary(
 
         def rank(cut: Candidates | None, now: float) -> None:
             if cut:
-                learned = (judge.scores(cut.snippets) for judge in judges)
+                learned = (judge.scores(cut) for judge in judges)
                 scores = *learned, cut.motion, rng.random(len(cut.spans))
                 for (name, suppressor), each in zip(suppressors.items(), scores, strict=True):
                     suppressor.add(cut, each)

@@ -13,7 +13,7 @@ from streamdet.proposals.snippets import FEATURES, Moment
 SAMPLES = 8
 STRIDE = 0.1  # of a candidate's length
 SHORTEST, LONGEST = 0.5, 60.0  # seconds
-MOST_LENGTHS = 6
+MOST_MODES = 6
 MODE_WIDTH = 0.25  # the log ratio within which durations belong to one mode
 OUTLIERS = 0.12  # the share of durations that may be left without a mode
 NEAREST_FRAME = 0.5  # seconds; with none this near, a sample is empty
@@ -99,14 +99,20 @@ def slide(lengths: Iterable[float], origin: float, after: float, until: float) -
     return np.vstack(spans)
 
 
-def usual_lengths(durations: Sequence[float]) -> np.ndarray:
+def usual_lengths(by_action: Sequence[np.ndarray]) -> np.ndarray:
     """The modes of the durations, commonest first until only outliers are left; then sorted."""
-    left, modes = np.sort(np.log(np.clip(durations, SHORTEST, LONGEST))), list[float]()
-    while len(left) > OUTLIERS * len(durations) and len(modes) < MOST_LENGTHS:
+    logs = [np.log(np.clip(each, SHORTEST, LONGEST)) for each in by_action if len(each)]
+    left, modes = np.sort(np.concatenate(logs)), list[float]()
+    outliers = OUTLIERS * len(left)
+    while len(left) > outliers and len(modes) < MOST_MODES:
         ends = np.searchsorted(left, left + MODE_WIDTH)
         first = (ends - np.arange(len(left))).argmax()
         modes.append(left[first : ends[first]].mean())
         left = np.delete(left, slice(first, ends[first]))
+    for each in logs:  # a rare action's durations are no outliers
+        usual = np.sort(each)[len(each) // 2]
+        if min(abs(usual - mode) for mode in modes) > 1.5 * MODE_WIDTH:
+            modes.append(usual)
     return np.sort(np.exp(modes)).round(2)
 
 

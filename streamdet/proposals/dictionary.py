@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from streamdet.errors import StreamdetError
-from streamdet.proposals.candidates import PHASES, SAMPLES
+from streamdet.proposals.candidates import PHASES, SAMPLES, Candidates
 from streamdet.proposals.coding import Coder, squares, times
 
 LEARNERS = ("induced", "independent")  # Eq 2, which is the default, and Eq 1
@@ -15,6 +15,8 @@ COMPONENTS = 64
 ATOMS = 32
 FAINT = 0.1  # the length of a snippet, under which it counts as partly empty
 EMPTY_GAIN = -0.15  # about that of plain background
+# Short candidates are many and their gains vary more, so the best of them would win by chance.
+LENGTH_LOGITS = 0.7  # for each factor of e in length
 
 # Joint coding is blind to order, and so to where an action begins. These tell a snippet its place.
 _WAVES = (np.cos(np.pi * PHASES[:, None] * np.arange(3)) * (1, 0.8, 0.8)).astype(np.float32)
@@ -41,9 +43,11 @@ class Judge:
         self._coders = coder(dictionary.actions[which]), coder(dictionary.background)
         self._bar, self._slope = dictionary.calibration[which]
 
-    def scores(self, snippets: np.ndarray) -> np.ndarray:
+    def scores(self, candidates: Candidates) -> np.ndarray:
+        snippets, lengths = candidates.snippets, np.diff(candidates.spans)[:, 0]
         gained = gains(embed(snippets, *self._projection), presence(snippets), *self._coders)
-        return expit(self._slope * (gained - self._bar))
+        longer = np.log(np.maximum(lengths, self.lengths[0]) / np.median(self.lengths))
+        return expit(self._slope * (gained - self._bar) + LENGTH_LOGITS * longer)
 
 
 def coder(atoms: np.ndarray) -> Coder:

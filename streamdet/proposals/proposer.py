@@ -102,5 +102,5 @@ class Proposer:
 
     def _settle(self, cut: Candidates, now: float) -> list[Proposal]:
         if len(cut.spans):
-            self._suppressor.add(cut, self._judge.scores(cut.snippets))
+            self._suppressor.add(cut, self._judge.scores(cut))
         return self._suppressor.settle(now)

@@ -30,8 +30,8 @@ LEAST_GAP = 0.05  # between their gains, lest noise be magnified into scores
 
 def learn_dictionary(lessons: Lessons, seed: int, progress: Progress) -> Dictionary:
     """Scores get their scale from each half of the folds, as the other half's atoms see it."""
-    acting = np.flatnonzero(lessons.labels >= 0)
-    lengths = usual_lengths([np.ptp(lessons.examples[i].span) for i in acting])
+    durations = np.array([np.ptp(example.span) for example in lessons.examples])
+    lengths = usual_lengths([durations[lessons.labels == a] for a in range(len(lessons.actions))])
     chosen = choose_windows(lessons, lengths, np.random.default_rng(seed))
     windows, snippets = cut_windows(lessons, chosen, progress)
     labels = np.array([window.label for window in windows])

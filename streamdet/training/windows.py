@@ -13,7 +13,7 @@ from streamdet.training.examples import Example
 from streamdet.training.footage import Footage
 from streamdet.training.lessons import Lessons
 
-MOST_FINDING, MOST_MISSING, MOST_IDLE = 200, 120, 300
+MOST_FINDING, MOST_MISSING, MOST_IDLE = 200, 160, 300
 # In shares of a label: windows that find it, and those that miss it and so must score less.
 FINDING = np.array([(0, 1), (-0.1, 0.9), (0.1, 1.1), (-0.1, 1.1)])
 MISSING = np.array([(-0.45, 0.55), (0.45, 1.45), (0.25, 0.75), (-0.6, 1.6)])
@@ -36,6 +36,7 @@ def choose_windows(lessons: Lessons, lengths: np.ndarray, rng: np.random.Generat
         if label >= 0:
             finding += [Window(i, span, label) for span in start + (end - start) * FINDING]
             missing += [Window(i, span, -1) for span in start + (end - start) * MISSING]
+            missing += [Window(i, span, -1) for span in _ill_fitting(start, end, lengths, rng)]
         elif not example.variation.is_decoy:  # a turned action may be one that has no name yet
             idle += [Window(i, span, -1) for span in _idle_spans(example, lengths, rng)]
 
@@ -72,6 +73,15 @@ def cut_windows(
 
     snippets = in_parallel(cut, list(by_footage), "Cutting snippets", progress)
     return [window for own in by_footage.values() for window in own], np.vstack(snippets)
+
+
+def _ill_fitting(
+    start: float, end: float, lengths: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Windows on a label that are as long as other actions are, and far too short or long."""
+    unlike = lengths[abs(np.log(lengths / (end - start))) > np.log(2)].repeat(2)
+    starts = start + rng.random(len(unlike)) * (end - start - unlike)
+    return np.column_stack([starts, starts + unlike])
 
 
 def _idle_spans(example: Example, lengths: np.ndarray, rng: np.random.Generator) -> np.ndarray:
