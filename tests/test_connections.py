@@ -1,6 +1,7 @@
 """Clocks, lag and logins of live cameras."""
 
 import base64
+import socket
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -12,7 +13,7 @@ from rig import RtspServer, encode
 from support import free_port, program, wait_until
 
 from streamdet import StreamdetError, open_source
-from streamdet.capture import clock, connections, decoder
+from streamdet.capture import buffer, clock, connections, decoder, diagnosis
 from streamdet.capture.clock import Clock, LagWatch
 from streamdet.capture.diagnosis import refusal
 from streamdet.capture.source import parse_source
@@ -101,6 +102,18 @@ def test_an_unplugged_webcam_is_retried_at_a_pace(waving, monkeypatch):
             frames.append(stream.read(timeout=30))
             plugged.clear()
     assert frames[1].time - frames[0].time > 0.5
+
+
+def test_a_camera_that_is_frozen_from_the_start_goes_offline_during_the_open(monkeypatch):
+    monkeypatch.setattr(buffer, "LONGEST_SILENCE", 0.2)
+    monkeypatch.setattr(diagnosis, "ANSWER_TIMEOUT", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        url = f"rtsp://127.0.0.1:{mute.getsockname()[1]}/cam"
+        stream = open_source(url, retry=True)
+        assert stream.read(timeout=0.3) is None
+        assert stream.state == "offline"
+        assert "takes connections but is silent" in refusal(parse_source(url))
+    stream.close(timeout=30)
 
 
 def test_a_digest_login_is_told_from_a_wrong_path(waving, tmp_path):

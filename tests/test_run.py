@@ -6,6 +6,7 @@ import signal
 import sys
 from subprocess import PIPE
 
+import psutil
 import pytest
 from support import (
     STREAMDET,
@@ -15,6 +16,7 @@ from support import (
     ffmpeg,
     missing,
     program,
+    wait_until,
 )
 
 from streamdet import Subscriber, load_model
@@ -156,6 +158,16 @@ def test_a_reader_that_leaves_ends_the_run_quietly(scene, spawn):
     detector.stdout.close()
     detector.wait(60)
     assert detector.stderr.read() == ""
+
+
+def test_a_reader_that_is_stuck_does_not_keep_it_from_exiting(waving, spawn):
+    options = "--loop", "--no-publish", "--jsonl", "-"
+    detector = spawn(*STREAMDET, "run", waving, *options, stdout=PIPE)
+    detector.stdout.readline()
+    used = psutil.Process(detector.pid)
+    wait_until(lambda: used.cpu_percent(interval=0.5) == 0)  # the pipe is full
+    detector.terminate()
+    assert detector.wait(10) == 1
 
 
 def test_show_opens_a_window_that_q_closes(scene, spawn):

@@ -35,6 +35,8 @@ def refusal(source: Source) -> str | None:
     """What the camera holds against the URL, if it says."""
     try:
         status = _status(urlsplit(str(source.target)))
+    except TimeoutError:
+        return absence(source) or f"{source.shown} takes connections but is silent; restart it"
     except (OSError, ValueError, LookupError):
         return absence(source)
     if status in (401, 403):
