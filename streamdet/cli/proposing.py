@@ -112,6 +112,7 @@ def _check_outputs(labels: Path | None, sheet: Path | None, clips: Path | None) 
 def _write_pictures(segments: list["Segment"], sheet: Path | None, clips: Path | None) -> None:
     from streamdet.proposals.review import write_clips
 
+    logging.getLogger("streamdet.capture").setLevel(logging.ERROR)  # damage has been told of
     if sheet:
         from streamdet.proposals.contact_sheet import MOST_ROWS, write_contact_sheet
 
