@@ -17,6 +17,8 @@ def union(a: Box, b: Box) -> Box:
 
 def overlap(a: Box, b: Box) -> float:
     """The area that two boxes share."""
+    if a[0] >= b[2] or b[0] >= a[2] or a[1] >= b[3] or b[1] >= a[3]:
+        return 0.0
     return area(intersection(a, b))
 
 

@@ -66,7 +66,7 @@ class EventTracker:
         self, model: Model, logits: np.ndarray, forget: Callable[[int, float], None]
     ) -> None:
         """`forget` is told of a region and the time up to which an event has explained it."""
-        weights = model.chains.unary.sum(1)[:, : len(model.poselets.names)].clip(0)
+        weights = model.chains.likeness()[:, : len(model.poselets.names)].clip(0)
         bars = (expit(logits + margin) for margin in (EARLY_MARGIN, 0, CLOSING_MARGIN))
         rules = map(_Rules, *bars, model.layer.lead.tolist(), model.layer.tail.tolist(), weights)
         self._rules = dict(zip(model.actions, rules, strict=True))

@@ -1,5 +1,6 @@
 """Each region's poselets in, its action probabilities out: one dynamic program for each region."""
 
+import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,8 +17,7 @@ from streamdet.model import Model
 from streamdet.poselets.bank import Sighting
 
 
-@dataclass(frozen=True)
-class ActionPrediction:
+class ActionPrediction(NamedTuple):
     probability: float
     odds: float  # log odds against background
     keyframes: tuple[float, ...]  # the times of those seen so far
@@ -54,8 +54,8 @@ class _Trail:
         self.describer = Describer(len(model.poselets.names))
         self.program = IncrementalDP(model.chains)
         self.moments: deque[Moment] = deque()
-        self.best_odds = -np.inf
-        self.seen_since = np.full(len(model.actions), np.inf)
+        self.best_odds = -math.inf
+        self.seen_since = [math.inf] * len(model.actions)
 
 
 class Predictor:
@@ -63,6 +63,7 @@ class Predictor:
         """A keyframe counts as seen once its probability reaches the action's threshold."""
         self._model, self._thresholds = model, thresholds[:, None]
         self._reach = model.chains.keyframes * float(model.chains.tau.max())
+        self._likeness = model.chains.likeness()
         self._trails: dict[int, _Trail] = {}
 
     def update(self, sightings: Sequence[Sighting], time: float) -> list[RegionPrediction]:
@@ -99,31 +100,44 @@ class Predictor:
             trail.moments.popleft()
 
         scores, times = trail.program.update(descriptor, time)
-        fits = np.isfinite(scores)
         odds = model.layer.odds(scores)
-        chances = probabilities(odds) * fits
-        seen = self._count_seen(chances, trail, time)
-        alike = (model.chains.likeness(descriptor) > model.layer.like_above).tolist()
+        chances = probabilities(odds) * np.isfinite(scores)
         # The prefix that is surest of some action speaks for all, so that they sum to 1 at most.
-        surest = chances.max(0).argmax()
-        trail.best_odds = odds[:, surest].max()
+        surest = chances.argmax() % chances.shape[1]
+        trail.best_odds = max(odds[:, surest].tolist())
         actions = {
             name: ActionPrediction(
-                float(chances[a, surest]),
-                float(odds[a].mean()),
-                tuple(times[a, n - 1, :n].tolist()),
-                alike[a],
-                tuple(times[a, -1].tolist()) if fits[a, -1] else (),
-                float(scores[a, -1]),
+                chance[surest],
+                sum(each) / len(each),
+                tuple(paths[seen - 1][:seen]),
+                alike,
+                tuple(paths[-1]) if score > -math.inf else (),
+                score,
             )
-            for a, (name, n) in enumerate(zip(model.actions, seen, strict=True))
+            for name, chance, each, paths, seen, alike, score in zip(
+                model.actions,
+                chances.tolist(),
+                odds.tolist(),
+                times.tolist(),
+                _count_seen(chances >= self._thresholds, trail.seen_since, time),
+                (self._likeness @ descriptor > model.layer.like_above).tolist(),
+                scores[:, -1].tolist(),
+                strict=True,
+            )
         }
         region, activations, boxes = sighting
         return RegionPrediction(region.id, region.box, actions, activations, boxes)
 
-    def _count_seen(self, chances: np.ndarray, trail: _Trail, time: float) -> list[int]:
-        """One strong frame lifts every prefix, but keyframes can only come one after another."""
-        longest = ((chances >= self._thresholds) * np.arange(1, chances.shape[1] + 1)).max(1)
-        since = np.minimum(trail.seen_since, time)
-        trail.seen_since = np.where(longest > 0, since, np.inf)
-        return np.minimum(longest, 1 + (time - since) // LEAST_GAP).astype(int).tolist()
+
+def _count_seen(reached: np.ndarray, since: list[float], time: float) -> list[int]:
+    """One strong frame lifts every prefix, but keyframes can only come one after another."""
+    counts = []
+    for action, prefixes in enumerate(reached.tolist()):
+        if True in prefixes:
+            since[action] = min(since[action], time)
+            longest = len(prefixes) - prefixes[::-1].index(True)
+            counts.append(min(longest, 1 + int((time - since[action]) // LEAST_GAP)))
+        else:
+            since[action] = math.inf
+            counts.append(0)
+    return counts

@@ -9,7 +9,7 @@ from streamdet.errors import StreamdetError
 from streamdet.events import Event, EventTracker
 from streamdet.features.observer import View
 from streamdet.model import Model
-from streamdet.poselets.bank import Sighting
+from streamdet.poselets.bank import Scorer, Sighting
 from streamdet.predictions import Predictor, RegionPrediction
 from streamdet.proposals.candidates import Proposal
 
@@ -34,11 +34,12 @@ class Recogniser:
             )
         logits = model.layer.threshold - SENSITIVITY_SPAN * (sensitivity - USUAL_SENSITIVITY)
         self.model = model
+        self._scorer = Scorer(model.poselets)
         self.predictor = Predictor(model, expit(logits + SEEN_MARGIN))
         self.tracker = EventTracker(model, logits, self.predictor.forget)
 
     def update(self, views: Sequence[View], time: float) -> Result:
-        return self.interpret([self.model.poselets.sight(view) for view in views], time)
+        return self.interpret(self._scorer.update(views), time)
 
     def interpret(self, sightings: Sequence[Sighting], time: float) -> Result:
         regions = self.predictor.update(sightings, time)

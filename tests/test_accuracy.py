@@ -1,13 +1,15 @@
 """Gates on real footage that training never saw. They lie a little under the measured figures."""
 
 import pytest
-from support import cli_json
+from measure import as_streams
 
 from streamdet import train
 from streamdet.evaluation.figures import summarise
 from streamdet.evaluation.protocol import try_model
 from streamdet.progress import silent
 from streamdet.training.labels import read_data
+from streamdet.training.recipe import Recipe
+from streamdet.training.trainer import fit
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +33,34 @@ def test_actions_in_streams_of_another_scene_are_found_early(data, from_set_1):
     assert figures["median_earliness"] <= 0.5
 
 
-def test_one_persons_gestures_teach_anothers(data):
-    (figures,) = cli_json("evaluate", data / "gestures/labels.csv", "--json")
-    assert figures["accuracy"] >= 0.94
+@pytest.fixture(scope="module")
+def by_one_person(data):
+    """Each person's model, taught with no negatives, and the other person's clips."""
+    videos = read_data([data / "gestures/labels.csv"])
+    return [
+        (
+            fit([v for v in videos if v.group == who], Recipe()),
+            [v for v in videos if v.group != who],
+        )
+        for who in sorted({video.group for video in videos})
+    ]
+
+
+def test_one_persons_gestures_teach_anothers(by_one_person):
+    def figures(prepare):
+        return summarise(
+            [
+                o
+                for model, others in by_one_person
+                for o in try_model(model, prepare(others), silent)
+            ]
+        )
+
+    assert figures(list)["accuracy"] >= 0.94
+    assert figures(as_streams)["recall"] >= 0.77
+
+
+def test_a_model_taught_without_negatives_is_quiet(data, by_one_person):
+    background = read_data([data / "background/labels.csv"])
+    for model, _ in by_one_person:
+        assert summarise(try_model(model, background, silent))["false_alarms"] <= 2

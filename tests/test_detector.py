@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+from disturbances import DISTURBANCES
 from support import moving_blocks
 
 from streamdet import Detector, StreamdetError, load_model, open_source
@@ -98,6 +99,12 @@ def test_a_passer_by_changes_nothing(scene):
 
     frames = (with_passer_by(*frame) for frame in frames_of(scene[0]))
     assert ended_actions(frames) == [action for action, _, _ in scene[1]]
+
+
+@pytest.mark.parametrize("name", DISTURBANCES)
+def test_a_disturbance_raises_no_event_on_someone_idle(name):
+    images = (cv2.resize(image, (480, 360)) for image in rendered("fidget", pause=0.3))
+    assert ended_actions((DISTURBANCES[name](image, t), t) for image, t in timed(images)) == []
 
 
 def test_a_higher_sensitivity_speaks_sooner():

@@ -19,6 +19,10 @@ def naive_votes(vectors, ys, xs, shape, bins_a_half_turn):
     return sums
 
 
+def as_polar(flow):
+    return histograms.polar(flow.transpose(2, 0, 1).copy(), BINS // 2)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_gradient_cells_equal_a_naive_version(seed):
     shape = (4 + seed, 7)
@@ -28,14 +32,16 @@ def test_gradient_cells_equal_a_naive_version(seed):
     sums = naive_votes(np.dstack([dx, dy]), ys, xs, shape, BINS) / CELL_PIXELS**2
     energy = cv2.blur((sums**2).sum(2), (3, 3), borderType=cv2.BORDER_REPLICATE)[..., None]
     expected = np.minimum(sums / np.sqrt(energy + histograms.FAINT_CONTRAST**2), 1)
-    np.testing.assert_allclose(histograms.gradient_cells(image), 255 * expected, atol=1.01)
+    cells = np.zeros((shape[0] + 1, shape[1] + 2, CHANNELS), np.uint8)
+    histograms.gradient_cells(image, 1, 2, cells)
+    np.testing.assert_allclose(cells[1:, 2:, :BINS], 255 * expected, atol=1.01)
 
 
 @pytest.mark.parametrize(("x", "y", "step"), [(0, 0, 0.25), (-1.3, 2.2, 0.6)])
 def test_flow_cells_equal_a_naive_version(x, y, step):
     flow = 20 * np.random.default_rng(0).standard_normal((14, 18, 2), np.float32)
     cells = np.zeros((6, 7, CHANNELS), np.uint8)
-    histograms.flow_cells(flow, x, y, step, cells)
+    histograms.flow_cells(as_polar(flow / 10), 0.1, x, y, step, cells)
     ys, xs = (np.indices(flow.shape[:2]) + 0.5) * step
     means = naive_votes(flow * step, y + ys, x + xs, (6, 7), BINS / 2) * step**2
     expected = means / (means + histograms.BRISK_SPEED)
@@ -54,10 +60,10 @@ def test_a_mirrored_picture_gives_mirrored_cells():
     image = rng.integers(0, 256, (5 * CELL_PIXELS + 2, 6 * CELL_PIXELS + 2), np.uint8)
     flow = 10 * rng.standard_normal((10, 12, 2), np.float32)
     plain, mirrored = np.zeros((2, 5, 6, CHANNELS), np.uint8)
-    plain[..., :BINS] = histograms.gradient_cells(image)
-    histograms.flow_cells(flow, 0.0, 0.0, 0.5, plain)
-    mirrored[..., :BINS] = histograms.gradient_cells(image[:, ::-1].copy())
-    histograms.flow_cells(flow[:, ::-1] * np.float32([-1, 1]), 0.0, 0.0, 0.5, mirrored)
+    turned = image[:, ::-1].copy(), flow[:, ::-1] * np.float32([-1, 1])
+    for cells, (picture, vectors) in ((plain, (image, flow)), (mirrored, turned)):
+        histograms.gradient_cells(picture, 0, 0, cells)
+        histograms.flow_cells(as_polar(vectors), 1.0, 0.0, 0.0, 0.5, cells)
     np.testing.assert_allclose(mirrored[:, ::-1, MIRRORED_CHANNEL].astype(int), plain, atol=1)
 
 
@@ -74,3 +80,23 @@ def test_flow_is_the_same_at_any_frame_rate():
         flows.append(view.cells.values[:, BINS:].sum(0))
     assert all(flow.argmax() == 0 for flow in flows)  # to the right
     assert [flow[0] for flow in flows] == pytest.approx([flows[0][0]] * 3, rel=0.2)
+
+
+def test_a_change_of_exposure_is_no_flow():
+    def flow_with(exposure):
+        def picture_at(time):
+            return cv2.convertScaleAbs(moving_blocks(time, (20, 20)), alpha=exposure(time))
+
+        (view,) = observe(picture_at, 1)[-1]
+        return view.cells.values[:, BINS:].sum(0)
+
+    steady, fading = flow_with(lambda _: 0.8), flow_with(lambda time: 1.0 if time < 0.9 else 0.8)
+    np.testing.assert_allclose(fading, steady, atol=0.1 * steady.max())
+
+
+def test_a_region_at_rest_is_described_seldom_and_without_flow():
+    seen = observe(lambda t: moving_blocks(min(t, 1), (20, 20)), 2)
+    moving, resting = ([view.cells for (view,) in part] for part in (seen[5:15], seen[18:]))
+    assert len(set(map(id, moving))) == len(moving)
+    assert len(set(map(id, resting))) <= 3
+    assert not any(cells.values[:, BINS:].any() for cells in resting)

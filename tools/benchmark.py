@@ -10,10 +10,10 @@ import os
 import subprocess
 import sys
 import time
-from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
+from unittest.mock import patch
 
 import click
 import cv2
@@ -23,34 +23,51 @@ import streamdet
 from streamdet.capture.decoder import Decoder
 from streamdet.capture.source import parse_source
 from streamdet.detector import warm_up
-from streamdet.features.observer import Observer
-from streamdet.recogniser import Recogniser
+from streamdet.events import EventTracker
+from streamdet.features import observer
+from streamdet.features.motion import MotionFinder
+from streamdet.features.regions import RegionTracker
+from streamdet.poselets.bank import Scorer
+from streamdet.predictions import Predictor
+
+STAGES = {
+    "grey and small": (observer, "Pyramid"),
+    "motion": (MotionFinder, "update"),
+    "regions": (RegionTracker, "update"),
+    "cells": (observer, "describe"),
+    "poselets": (Scorer, "update"),
+    "keyframes": (Predictor, "update"),
+    "events": (EventTracker, "update"),
+    "analysis in all": (streamdet.Detector, "update"),
+}
 
 
 def by_stage(video: Path, model: streamdet.Model, mediapipe: str | None) -> float:
     """Print CPU for each analysed frame, and return the video's length."""
-    spent: dict[str, float] = defaultdict(float)
+    spent = dict.fromkeys(STAGES, 0.0)
 
-    @contextmanager
-    def stage(name: str) -> Iterator[None]:
-        began = time.process_time()
-        yield
-        spent[name] += time.process_time() - began
+    def timed(name: str, work: Callable[..., object]) -> Callable[..., object]:
+        def timing(*arguments: object) -> object:
+            began = time.process_time()
+            outcome = work(*arguments)
+            spent[name] += time.process_time() - began
+            return outcome
 
-    observer, recogniser = Observer(), Recogniser(model)
-    moments = []
-    with stage("decoding"), Decoder(parse_source(video)) as decoder:
+        return timing
+
+    detector, moments, began = streamdet.Detector(model), [], time.process_time()
+    with ExitStack() as stack, Decoder(parse_source(video)) as decoder:
+        for name, (home, attribute) in STAGES.items():
+            stack.enter_context(
+                patch.object(home, attribute, timed(name, getattr(home, attribute)))
+            )
         for image, moment in decoder.frames():
             moments.append(moment)
-            with stage("regions and features"):
-                views = observer.update(image, moment)
-            with stage("poselets, keyframes and events"):
-                recogniser.update(views, moment)
-    spent["analysis in all"] = sum(spent.values()) - spent["decoding"]
-    spent["decoding"] -= spent["analysis in all"]
+            detector.update(image, moment)
+    spent["decoding"] = time.process_time() - began - spent["analysis in all"]
     analysed, (height, width) = len(moments), image.shape[:2]
     rate = analysed / decoder.duration
-    print(f"{width}x{height}, {decoder.duration:.1f} s, {rate:.1f} analysed a second")
+    print(f"{video.name}: {width}x{height}, {decoder.duration:.1f} s, {rate:.1f} analysed a second")
     for name, seconds in spent.items():
         print(f"  {name:<32}{1000 * seconds / analysed:6.2f} ms of CPU an analysed frame")
     if mediapipe:

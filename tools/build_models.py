@@ -12,12 +12,15 @@ from pathlib import Path
 import click
 import cv2
 import platformdirs
+from threadpoolctl import threadpool_limits
 
 from streamdet.cli.options import progress_bar
 from streamdet.demo.motions import MOTIONS
 from streamdet.demo.scene import DEMO_GESTURES, DEMO_SEED, record
-from streamdet.model import SHIPPED
+from streamdet.model import SHIPPED, Model
+from streamdet.training.dictionary import learn_dictionary
 from streamdet.training.labels import Label, Video, read_data
+from streamdet.training.lessons import prepare
 from streamdet.training.recipe import Recipe
 from streamdet.training.trainer import fit
 
@@ -65,6 +68,15 @@ def _rendered() -> list[Video]:
     return videos
 
 
+def build(videos: list[Video]) -> Model:
+    """A fall is none of the actions but is worth a look, so it is no background for proposals."""
+    recipe, unharmed = Recipe(), [v for v in videos if not v.path.name.startswith("fall-")]
+    lessons = prepare(unharmed, recipe.keyframes, progress_bar)
+    with threadpool_limits(1):
+        dictionary = learn_dictionary(lessons, recipe.seed, progress_bar)
+    return replace(fit(videos, recipe, progress_bar), dictionary=dictionary)
+
+
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--only", type=click.Choice(SHIPPED))
@@ -72,7 +84,7 @@ def main(data: Path, only: str | None) -> None:
     cv2.setNumThreads(1)
     for videos in (interactions, gestures):
         if only in (None, videos.__name__):
-            fit(videos(data), Recipe(), progress_bar).save(MODELS / f"{videos.__name__}.npz")
+            build(videos(data)).save(MODELS / f"{videos.__name__}.npz")
 
 
 if __name__ == "__main__":

@@ -47,6 +47,9 @@ def clips(data: Path, seed: int) -> Measured:
     yield "set 1 to set 2", try_model(model, read(data, "ut-set2"), progress_bar)
     tests: Tests = {"gestures": (people, None), "gestures, live": (as_streams(people), None)}
     yield from in_folds(people, tests, 2, seed)
+    unguarded = fit(people, Recipe(seed), progress_bar)
+    for name, (videos, _) in _negatives(data).items():
+        yield f"gestures without negatives, {name}", try_model(unguarded, videos, progress_bar)
 
 
 def interactions(data: Path, seed: int) -> Measured:

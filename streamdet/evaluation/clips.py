@@ -8,7 +8,7 @@ import numpy as np
 from streamdet.features.observer import View
 from streamdet.keyframes.layer import probabilities
 from streamdet.model import Model
-from streamdet.poselets.bank import Poselets, Sighting
+from streamdet.poselets.bank import Poselets, Scorer, Sighting
 from streamdet.recogniser import Recogniser
 from streamdet.training.labels import BACKGROUND
 
@@ -28,7 +28,8 @@ class ClipOutcome(NamedTuple):
 
 
 def sight_all(poselets: Poselets, frames: Iterable[tuple[list[View], float]]) -> Sighted:
-    return (([poselets.sight(view) for view in views], time) for views, time in frames)
+    scorer = Scorer(poselets)
+    return ((scorer.update(views), time) for views, time in frames)
 
 
 class Evidence:

@@ -7,10 +7,10 @@ depends on the size of the frame.
 import math
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from streamdet.boxes import Box, area
+from streamdet.features.flow import SIDE_MULTIPLE, optical_flow
 from streamdet.features.histograms import (
     BINS,
     CELL_PIXELS,
@@ -18,6 +18,7 @@ from streamdet.features.histograms import (
     finish_cells,
     flow_cells,
     gradient_cells,
+    polar,
 )
 from streamdet.features.pyramid import Pyramid
 
@@ -26,8 +27,7 @@ LEVELS = 5
 LEVELS_PER_OCTAVE = 2
 FINEST_CELLS = 16  # the most cells along a region's size
 LEAST_CELL = 4.0  # source pixels
-FLOW_PIXELS = 88  # along a region's size
-STILL_CHANGE, MOVING_CHANGE = 2.0, 6.0  # grey levels between which flow comes to be believed
+FLOW_PIXELS = 56  # along a region's size
 
 
 class Cells(NamedTuple):
@@ -37,44 +37,37 @@ class Cells(NamedTuple):
     levels: np.ndarray  # float32 (LEVELS, 5): rows, columns, then x, y and cell side in pixels
 
 
-class CellExtractor:
-    def __init__(self) -> None:
-        self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-        self._flow.setFinestScale(0)
+def describe(earlier: Pyramid, frame: Pyramid, box: Box) -> Cells:
+    size = size_of(box)
+    levels = [_grid(box, side) for side in _cell_sides(size)]
+    flow, flow_x, flow_y, flow_step = _measure_flow(earlier, frame, box, size)
+    values = np.zeros((sum(rows * columns for rows, columns, *_ in levels), CHANNELS), np.uint8)
+    start, seconds = 0, frame.time - earlier.time
+    for rows, columns, x, y, side in levels:
+        cells = values[start : start + rows * columns].reshape(rows, columns, CHANNELS)
+        start += rows * columns
+        _measure_edges(frame, x, y, side, cells)
+        flow_cells(flow, seconds, (flow_x - x) / side, (flow_y - y) / side, flow_step / side, cells)
+    finish_cells(values)
+    return Cells(values, np.array(levels, np.float32))
 
-    def extract(self, earlier: Pyramid, frame: Pyramid, box: Box) -> Cells:
-        size = max(box[3] - box[1], math.sqrt(area(box) / 1.5), LEAST_CELL * 6)
-        levels = [_grid(box, side) for side in _cell_sides(size)]
-        flow, flow_x, flow_y, flow_step = self._measure_flow(earlier, frame, box, size)
-        values = np.zeros((sum(rows * columns for rows, columns, *_ in levels), CHANNELS), np.uint8)
-        start = 0
-        for rows, columns, x, y, side in levels:
-            cells = values[start : start + rows * columns].reshape(rows, columns, CHANNELS)
-            start += rows * columns
-            _measure_edges(frame, x, y, side, cells)
-            flow_cells(flow, (flow_x - x) / side, (flow_y - y) / side, flow_step / side, cells)
-        finish_cells(values)
-        return Cells(values, np.array(levels, np.float32))
 
-    def _measure_flow(
-        self, earlier: Pyramid, frame: Pyramid, box: Box, size: float
-    ) -> tuple[np.ndarray, float, float, float]:
-        """Flow in and just around the box only, so that a bystander's motion stays out."""
-        step = size / FLOW_PIXELS
-        # Sides in multiples of 8, and never so short that DIS fails on its coarsest scale.
-        width, height = (
-            8 * max(4, math.ceil(side / step / 8) + 1)
-            for side in (box[2] - box[0], box[3] - box[1])
-        )
-        x, y = (box[0] + box[2] - width * step) / 2, (box[1] + box[3] - height * step) / 2
-        now, before = (pyramid.window(x, y, step, width, height) for pyramid in (frame, earlier))
-        # From now back to before, so that the flow lies where the limbs are now.
-        backward = self._flow.calc(now, before, None)  # type: ignore[call-overload]
-        half = (width // 2, height // 2)
-        change = cv2.resize(cv2.blur(cv2.absdiff(now, before), (3, 3)), half)
-        belief = ((change - np.float32(STILL_CHANGE)) / (MOVING_CHANGE - STILL_CHANGE)).clip(0, 1)
-        belief *= -0.5 / (frame.time - earlier.time)
-        return cv2.resize(backward, half) * belief[..., None], x, y, 2 * step
+def size_of(box: Box) -> float:
+    return max(box[3] - box[1], math.sqrt(area(box) / 1.5), LEAST_CELL * 6)
+
+
+def _measure_flow(
+    earlier: Pyramid, frame: Pyramid, box: Box, size: float
+) -> tuple[np.ndarray, float, float, float]:
+    """Flow in and just around the box only, so that a bystander's motion stays out."""
+    step = max(size / FLOW_PIXELS, 1.0)
+    width, height = (
+        SIDE_MULTIPLE * max(6, math.ceil(side / step / SIDE_MULTIPLE) + 2)
+        for side in (box[2] - box[0], box[3] - box[1])
+    )
+    x, y = (box[0] + box[2] - width * step) / 2, (box[1] + box[3] - height * step) / 2
+    before, now = (pyramid.window(x, y, step, width, height) for pyramid in (earlier, frame))
+    return polar(optical_flow(before, now), BINS // 2), x, y, step
 
 
 def _measure_edges(frame: Pyramid, x: float, y: float, side: float, cells: np.ndarray) -> None:
@@ -86,7 +79,7 @@ def _measure_edges(frame: Pyramid, x: float, y: float, side: float, cells: np.nd
         step = side / CELL_PIXELS
         corner = x + left * side - step, y + top * side - step
         picture = frame.window(*corner, step, columns * CELL_PIXELS + 2, rows * CELL_PIXELS + 2)
-        cells[top : top + rows, left : left + columns, :BINS] = gradient_cells(picture)
+        gradient_cells(picture, top, left, cells)
 
 
 def _cell_sides(size: float) -> list[float]:

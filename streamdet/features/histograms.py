@@ -25,105 +25,115 @@ def _half_turns(x: np.float32, y: np.float32) -> np.float32:
 
 
 @kernel
-def gradient_cells(image: np.ndarray) -> np.ndarray:
-    """The gradient channels. `image` has one pixel more on each side than the cells cover."""
-    rows, columns = image.shape[0] // CELL_PIXELS, image.shape[1] // CELL_PIXELS
-    width = columns * CELL_PIXELS
-    # Votes are shared between the nearest two bins, rows of cells and, afterwards, columns.
-    strips = np.zeros((rows + 2, width, BINS), np.float32)
-    strength = np.empty(width, np.float32)
-    angle = np.empty(width, np.float32)
-    for y in range(rows * CELL_PIXELS):
-        above, line, below = image[y], image[y + 1], image[y + 2]
+def polar(vectors: np.ndarray, bins_a_half_turn: int) -> np.ndarray:
+    """(2, rows, columns) of x and y, as lengths and angles in bins."""
+    result = np.empty_like(vectors)
+    xs, ys = vectors[0].ravel(), vectors[1].ravel()
+    lengths, angles = result[0].ravel(), result[1].ravel()
+    for i in range(len(xs)):
+        lengths[i] = np.sqrt(xs[i] * xs[i] + ys[i] * ys[i])
+        angles[i] = _half_turns(xs[i], ys[i]) * np.float32(bins_a_half_turn)
+    return result
+
+
+@kernel
+def _pool(
+    votes: np.ndarray, x: float, y: float, step: float, rows: int, columns: int
+) -> np.ndarray:
+    """The mean vote in each bin, as (columns, rows, BINS) with a spare cell on every side.
+
+    Votes are `polar` pixels, `step` cells wide, from (x, y). Each is shared between the nearest two
+    bins, rows and columns; the last in a second pass, which vectorises.
+    """
+    height, width = votes.shape[1:]
+    strips = np.zeros((width, (rows + 2) * BINS), np.float32)
+    bins = np.uint32(BINS)
+    for i in range(height):
+        place = y + (i + 0.5) * step + 0.5
+        if not 0 <= place < rows + 1:
+            continue
+        upper, down = np.uint32(int(place) * BINS), np.float32(place % 1)
+        for j in range(width):
+            length = votes[0, i, j]
+            if length > 0:
+                whole = np.uint32(votes[1, i, j])
+                first, second = upper + whole % bins, upper + (whole + np.uint32(1)) % bins
+                to_second = length * (votes[1, i, j] - np.float32(whole))
+                to_first = length - to_second
+                strips[j, first] += to_first - to_first * down
+                strips[j, second] += to_second - to_second * down
+                strips[j, first + bins] += to_first * down
+                strips[j, second + bins] += to_second * down
+    sums = np.zeros((columns + 2, (rows + 2) * BINS), np.float32)
+    for j in range(width):
+        place = x + (j + 0.5) * step + 0.5
+        if 0 <= place < columns + 1:
+            for column in range(int(place), int(place) + 2):
+                weight = np.float32((1 - abs(place - column)) * step**2)
+                for k in range(sums.shape[1]):
+                    sums[np.uint64(column), k] += strips[j, k] * weight
+    return sums.reshape(columns + 2, rows + 2, BINS)
+
+
+@kernel
+def gradient_cells(image: np.ndarray, top: int, left: int, cells: np.ndarray) -> None:
+    """Fill the gradient channels from (top, left) on. `image` has a pixel more on each side."""
+    height, width = image.shape[0] - 2, image.shape[1] - 2
+    slopes = np.empty((2, height, width), np.float32)
+    for y in range(height):
         for x in range(width):
-            dx = np.float32(line[x + 2]) - np.float32(line[x])
-            dy = np.float32(below[x + 1]) - np.float32(above[x + 1])
-            strength[x] = np.sqrt(dx * dx + dy * dy)
-            angle[x] = _half_turns(dx, dy) * np.float32(BINS)
-        place = (y + 0.5) / CELL_PIXELS + 0.5
-        upper, lower, down = strips[int(place)], strips[int(place) + 1], np.float32(place % 1)
-        for x in range(width):
-            whole = np.uint32(angle[x])
-            first, second = whole % np.uint32(BINS), (whole + np.uint32(1)) % np.uint32(BINS)
-            to_second = strength[x] * (angle[x] - np.float32(whole))
-            to_first = strength[x] - to_second
-            upper[x, first] += to_first - to_first * down
-            upper[x, second] += to_second - to_second * down
-            lower[x, first] += to_first * down
-            lower[x, second] += to_second * down
-    sums = np.zeros((rows, columns + 2, BINS), np.float32)
-    for x in range(width):
-        place = (x + 0.5) / CELL_PIXELS + 0.5
-        left, across = int(place), np.float32(place % 1)
+            slopes[0, y, x] = np.float32(image[y + 1, x + 2]) - np.float32(image[y + 1, x])
+            slopes[1, y, x] = np.float32(image[y + 2, x + 1]) - np.float32(image[y, x + 1])
+    rows, columns = height // CELL_PIXELS, width // CELL_PIXELS
+    means = _pool(polar(slopes, BINS), 0.0, 0.0, 1 / CELL_PIXELS, rows, columns)
+    energy = np.zeros((columns, rows), np.float32)
+    for column in range(columns):
         for row in range(rows):
             for b in range(BINS):
-                vote = strips[row + 1, x, b] / np.float32(CELL_PIXELS**2)
-                sums[row, left, b] += vote - vote * across
-                sums[row, left + 1, b] += vote * across
-    return _normalise_contrast(sums[:, 1:-1])
-
-
-@kernel
-def _normalise_contrast(sums: np.ndarray) -> np.ndarray:
-    rows, columns = sums.shape[:2]
-    cells = np.empty((rows, columns, BINS), np.uint8)
-    energy = np.zeros((rows, columns), np.float32)
-    for row in range(rows):
-        for column in range(columns):
-            for b in range(BINS):
-                energy[row, column] += sums[row, column, b] ** 2
-    for row in range(rows):
-        for column in range(columns):
+                energy[column, row] += means[column + 1, row + 1, b] ** 2
+    for column in range(columns):
+        for row in range(rows):
             around = np.float32(0)
-            for y in (max(row - 1, 0), row, min(row + 1, rows - 1)):
-                for x in (max(column - 1, 0), column, min(column + 1, columns - 1)):
-                    around += energy[y, x]
-            gain = np.float32(255 / np.sqrt(around / 9 + FAINT_CONTRAST**2))
+            for x in (max(column - 1, 0), column, min(column + 1, columns - 1)):
+                for y in (max(row - 1, 0), row, min(row + 1, rows - 1)):
+                    around += energy[np.uint64(x), np.uint64(y)]
+            gain = np.float32(255) / np.sqrt(around / np.float32(9) + np.float32(FAINT_CONTRAST**2))
             for b in range(BINS):
-                cells[row, column, b] = np.uint8(min(sums[row, column, b] * gain, np.float32(255)))
-    return cells
+                value = min(means[column + 1, row + 1, b] * gain, np.float32(255))
+                cells[np.uint64(top + row), np.uint64(left + column), b] = np.uint8(value)
 
 
 @kernel
-def flow_cells(flow: np.ndarray, x: float, y: float, step: float, cells: np.ndarray) -> None:
-    """Fill the flow channels from `flow`, in its own pixels a second.
+def flow_cells(
+    flow: np.ndarray, seconds: float, x: float, y: float, step: float, cells: np.ndarray
+) -> None:
+    """Fill the flow channels from `polar` flow, which is in its own pixels and took these seconds.
 
     In cells, its corner lies at (x, y) and each of its pixels is `step` wide.
     """
     rows, columns = cells.shape[:2]
-    sums = np.zeros((rows + 2, columns + 2, BINS), np.float32)
-    for i in range(flow.shape[0]):
-        down = y + (i + 0.5) * step + 0.5
-        for j in range(flow.shape[1]):
-            dx, dy = flow[i, j, 0], flow[i, j, 1]
-            across = x + (j + 0.5) * step + 0.5
-            if (dx == 0 and dy == 0) or not (0 <= down < rows + 1 and 0 <= across < columns + 1):
-                continue
-            angle = _half_turns(dx, dy) * (BINS / 2)
-            speed = np.sqrt(dx * dx + dy * dy) * step**3  # in cells, times the share of a cell
-            row, column, b = int(down), int(across), int(angle)
-            for r, by_row in ((row, row + 1 - down), (row + 1, down - row)):
-                for c, by_column in ((column, column + 1 - across), (column + 1, across - column)):
-                    vote = speed * by_row * by_column
-                    sums[r, c, b % BINS] += vote * (b + 1 - angle)
-                    sums[r, c, (b + 1) % BINS] += vote * (angle - b)
+    means = _pool(flow, x, y, step, rows, columns)
+    flat, brisk = means.ravel(), np.float32(BRISK_SPEED * seconds / step)
+    for i in range(len(flat)):
+        flat[i] = np.float32(255) * flat[i] / (flat[i] + brisk)
     for row in range(rows):
         for column in range(columns):
             for b in range(BINS):
-                mean = sums[row + 1, column + 1, b]
-                cells[row, column, BINS + b] = np.uint8(255 * mean / (mean + BRISK_SPEED))
+                cells[row, column, BINS + b] = np.uint8(means[column + 1, row + 1, b])
+
+
+# Square roots, so that what is there counts for more than how strong it is.
+_ROOTS = np.round(np.sqrt(255 * (np.arange(256) - NOISE_FLOOR).clip(0))).astype(np.uint8)
 
 
 @kernel
 def finish_cells(values: np.ndarray) -> None:
-    """Weaken still edges, which tell more of the room than of the action. Then take square roots,
-    so that what is there counts for more than how strong it is."""
+    """Weaken still edges, which tell more of the room than of the action. Then take roots."""
     for i in range(len(values)):
-        flow = np.float32(0)
+        flow = 0
+        for b in range(BINS, CHANNELS):
+            flow += values[i, b]
+            values[i, b] = _ROOTS[values[i, b]]
+        weight = int(256 * (STILL_EDGE + min(flow, MOVING_FLOW) * ((1 - STILL_EDGE) / MOVING_FLOW)))
         for b in range(BINS):
-            flow += values[i, BINS + b]
-        weight = np.float32(STILL_EDGE + np.minimum(flow / MOVING_FLOW, 1) * (1 - STILL_EDGE))
-        for b in range(CHANNELS):
-            value = np.float32(values[i, b]) * (weight if b < BINS else np.float32(1))
-            value = max(value - np.float32(NOISE_FLOOR), np.float32(0))
-            values[i, b] = np.uint8(np.sqrt(np.float32(255) * value) + np.float32(0.5))
+            values[i, b] = _ROOTS[np.uint64((values[i, b] * weight + 128) >> 8)]

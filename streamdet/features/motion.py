@@ -5,7 +5,7 @@ from collections import deque
 import cv2
 import numpy as np
 
-from streamdet.features.pyramid import Pyramid
+from streamdet.features.pyramid import BLACK, Pyramid
 
 LEAST_CHANGE = 4  # grey levels
 LASTING = 0.25  # seconds within which a change must follow another nearby to be motion
@@ -22,7 +22,8 @@ class MotionFinder:
         self._changes: deque[tuple[float, np.ndarray]] = deque()
 
     def update(self, earlier: Pyramid, frame: Pyramid) -> tuple[Pyramid, np.ndarray]:
-        """The earlier frame as the camera now stands, and a mask of the thumbnail's motion."""
+        """The earlier frame as the camera now sees it, and a mask of the thumbnail's motion."""
+        earlier = earlier.exposed(_gain(earlier.thumbnail, frame.thumbnail))
         changed = _changed(earlier.thumbnail, frame.thumbnail)
         if _is_widespread(changed) and (camera := _camera_motion(earlier, frame)) is not None:
             steadied = earlier.seen_from(camera)
@@ -40,14 +41,16 @@ class MotionFinder:
         return earlier, (changed & cv2.dilate(before, _NEARBY)) > 0
 
 
-def _changed(earlier: np.ndarray, now: np.ndarray, loosely: bool = False) -> np.ndarray:
-    """Pixels that differ by more than the scene's noise and its change of exposure.
+def _gain(earlier: np.ndarray, now: np.ndarray) -> float:
+    before, after = earlier[::4, ::4].ravel(), now[::4, ::4].ravel()
+    return _median((after + np.float32(BLACK)) / (before + np.float32(BLACK)))
+
+
+def _changed(expected: np.ndarray, now: np.ndarray, loosely: bool = False) -> np.ndarray:
+    """Pixels that differ by more than the scene's noise.
 
     Loosely, a pixel may match its neighbours too, since no alignment is exact.
     """
-    before, after = earlier[::4, ::4].ravel(), now[::4, ::4].ravel()
-    gain = _median((after + np.float32(32)) / (before + np.float32(32)))
-    expected = cv2.addWeighted(earlier, gain, earlier, 0, 32 * gain - 32)
     change = cv2.absdiff(now, expected)
     threshold = max(LEAST_CHANGE, 4 * _median(change[::4, ::4].ravel()))
     if loosely:

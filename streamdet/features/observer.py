@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamdet.features.cells import CellExtractor, Cells
+from streamdet.features.cells import Cells, describe, size_of
 from streamdet.features.motion import MotionFinder
 from streamdet.features.pyramid import Pyramid
 from streamdet.features.regions import Region, RegionTracker
@@ -14,10 +14,12 @@ from streamdet.features.zones import Zones
 
 MOTION_INTERVAL = 0.06  # motion is measured over at least this many seconds, at any frame rate
 LONGEST_GAP = 1.0  # after a longer one, the scene is taken as new
+RESTING_MOTION = 0.001  # the share of a region's square under which it is at rest
+LONGEST_REST = 0.45  # seconds for which a region at rest keeps its cells
 
 
 class View(NamedTuple):
-    """One region in one frame."""
+    """One region in one frame. While it rests, its cells are the same object."""
 
     region: Region
     cells: Cells
@@ -27,12 +29,12 @@ class Observer:
     def __init__(self, zones: Zones | None = None) -> None:
         self._zones = zones or Zones()
         self._ids = count(1)
-        self._extractor = CellExtractor()
         self.reset()
 
     def reset(self) -> None:
         self._recent: deque[Pyramid] = deque()
         self._motion = MotionFinder()
+        self._resting: dict[int, tuple[Cells, float]] = {}
         self._tracker = RegionTracker(self._ids, self._zones)
 
     def update(self, image: np.ndarray, time: float) -> list[View]:
@@ -46,10 +48,18 @@ class Observer:
         if time - recent[0].time < MOTION_INTERVAL:
             return []
         earlier, moving = self._motion.update(recent[0], frame)
-        return [
-            View(region, self._extractor.extract(earlier, frame, region.box))
-            for region in self._tracker.update(moving, frame.thumbnail_step, time)
-        ]
+        regions = self._tracker.update(moving, frame.thumbnail_step, time)
+        rested, self._resting = self._resting, {}
+        views = []
+        for region in regions:
+            cells, since = rested.get(region.id, (None, time))
+            is_resting = region.motion < RESTING_MOTION * size_of(region.box) ** 2
+            if cells is None or not is_resting or time - since > LONGEST_REST:
+                cells, since = describe(earlier, frame, region.box), time
+            if is_resting:
+                self._resting[region.id] = cells, since
+            views.append(View(region, cells))
+        return views
 
 
 def _continues(last: Pyramid, frame: Pyramid) -> bool:

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 THUMBNAIL_SIDE = 320
+BLACK = 32  # grey levels below zero, from which exposure multiplies
 
 # A square root, so that dark clothes on a dark ground show as well as light ones do.
 _TONES = np.round(255 * (np.sqrt(np.arange(256) + 16) - 4) / (np.sqrt(271) - 4)).astype(np.uint8)
@@ -17,6 +18,7 @@ class Pyramid:
         self.time = time
         self.height, self.width = image.shape[:2]
         self._octaves = [cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)]
+        self._tones = _TONES
         self._camera: np.ndarray | None = None
         octave = max(0, math.ceil(math.log2(max(self.height, self.width) / THUMBNAIL_SIDE)))
         self.thumbnail = cv2.LUT(cv2.blur(self._octave(octave), (3, 3)), _TONES)
@@ -30,14 +32,24 @@ class Pyramid:
         moved.thumbnail = cv2.blur(moved.window(0, 0, self.thumbnail_step, columns, rows), (3, 3))
         return moved
 
+    def exposed(self, gain: float) -> "Pyramid":
+        """This frame as the camera would see it after a change of exposure."""
+        if gain == 1:
+            return self
+        changed = copy.copy(self)
+        changed.thumbnail, changed._tones = (
+            cv2.addWeighted(greys, gain, greys, 0, BLACK * (gain - 1))
+            for greys in (self.thumbnail, self._tones)
+        )
+        return changed
+
     def window(self, x: float, y: float, step: float, width: int, height: int) -> np.ndarray:
         """Sample a picture whose corner is at (x, y), with `step` source pixels to its one."""
         octave = max(0, math.floor(math.log2(step) + 0.25))
-        to_source = np.array([[step, 0, x + step / 2], [0, step, y + step / 2], [0, 0, 1]])
-        if self._camera is not None:
-            to_source = self._camera @ to_source
-        to_octave = to_source[:2] / 2**octave
-        to_octave[:, 2] -= 0.5
+        scale = 0.5**octave
+        to_source = (step, 0.0, x + step / 2), (0.0, step, y + step / 2), (0.0, 0.0, 1.0)
+        moved = to_source[:2] if self._camera is None else (self._camera @ to_source)[:2].tolist()
+        to_octave = np.array([(a * scale, b * scale, c * scale - 0.5) for a, b, c in moved])
         picture = cv2.warpAffine(
             self._octave(octave),
             to_octave,
@@ -45,7 +57,7 @@ class Pyramid:
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_REPLICATE,
         )
-        return cv2.LUT(picture, _TONES)
+        return cv2.LUT(picture, self._tones)
 
     def _octave(self, octave: int) -> np.ndarray:
         while len(self._octaves) <= octave:

@@ -22,9 +22,9 @@ class Chains:
     def keyframes(self) -> int:
         return self.unary.shape[1]
 
-    def likeness(self, descriptors: np.ndarray) -> np.ndarray:
-        """(..., actions): how well a frame would serve as the keyframes of each, on the whole."""
-        return descriptors @ self.unary.sum(1).T
+    def likeness(self) -> np.ndarray:
+        """(actions, 2 poselets): weights for how well a frame serves as the keyframes of each."""
+        return self.unary.sum(1)
 
 
 def stack(chains: Sequence[Chains]) -> Chains:

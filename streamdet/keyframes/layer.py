@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 SCORE_FLOOR = -2.0  # a prefix with no room yet counts as one that plainly does not match
-QUIET = 0.6  # seconds without a frame that is like an action, after which it is over
+QUIET = 0.59  # seconds without a frame that is like an action, after which it is over
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """All of a model's poselets, and what they make of a region (the paper's section 3)."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -29,10 +29,6 @@ class Poselets:
     templates: Templates
     bags: Bags
 
-    def sight(self, view: View) -> Sighting:
-        activations, places = self.match(view.cells)
-        return Sighting(view.region, activations, boxes_of(view.cells.levels, places))
-
     def match(self, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
         found = [kind.match(cells) for kind in (self.templates, self.bags) if len(kind)]
         scores, places = map(np.concatenate, zip(*found, strict=True))
@@ -55,3 +51,22 @@ class Poselets:
     def rescaled(self, zero: np.ndarray, unit: np.ndarray) -> "Poselets":
         templates, bags = np.split(np.array([zero, unit]), [len(self.templates)], axis=1)
         return Poselets(self.names, self.templates.rescaled(*templates), self.bags.rescaled(*bags))
+
+
+class Scorer:
+    """Follows one camera's regions, and scores a region at rest only once."""
+
+    def __init__(self, poselets: Poselets) -> None:
+        self._poselets = poselets
+        self._latest: dict[int, tuple[Cells, Sighting]] = {}
+
+    def update(self, views: Sequence[View]) -> list[Sighting]:
+        before, self._latest = self._latest, {}
+        for region, cells in views:
+            if region.id in before and before[region.id][0] is cells:
+                _, activations, boxes = before[region.id][1]
+            else:
+                activations, places = self._poselets.match(cells)
+                boxes = boxes_of(cells.levels, places)
+            self._latest[region.id] = cells, Sighting(region, activations, boxes)
+        return [sighting for _, sighting in self._latest.values()]

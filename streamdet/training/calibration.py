@@ -12,10 +12,11 @@ from streamdet.keyframes.dp import scan
 from streamdet.keyframes.layer import QUIET, SCORE_FLOOR, Layer, probabilities
 from streamdet.keyframes.learning import Track
 
-NOT_YET = 0.4  # seconds before a keyframe, earlier than which it surely has not been reached
+NOT_YET = 0.4  # seconds before its first keyframe, earlier than which an action has not begun
 WEIGHT_RIDGE, BIAS_RIDGE = 1e-3, 1e-2
 # Logits. None is below even odds, since no training set holds all that a camera will see.
 THRESHOLDS = np.linspace(0, 1, 5)
+LIKE_SHARE = 0.3  # of the way from other frames to keyframes, where new people are still alike
 FALSE_ALARM_COST = 5  # of a share of the background, against the same share of an action
 
 Keyframes = Sequence[dict[int, np.ndarray]]  # for each action, their times in each of its tracks
@@ -38,15 +39,15 @@ def calibrate(
         for n in range(by_fold[0].keyframes)
     ]
     weights, bias, losses = (np.stack(part, axis=-1) for part in zip(*heads, strict=True))
-    peaks = [logit(probabilities(frames @ weights + bias)).max((0, 2)) for frames in scores]
-    likeness = [by_fold[track.fold].likeness(track.frames) for track in tracks]
+    peaks = np.array([logit(probabilities(s @ weights + bias)).max((0, 2)) for s in scores])
+    likeness = [track.frames @ by_fold[track.fold].likeness().T for track in tracks]
     like_above, lead, tail = np.array(
         [
             _extent(tracks, [frames[:, action] for frames in likeness], own)
             for action, own in enumerate(keyframes)
         ]
     ).T.copy()
-    layer = Layer(weights, bias, _thresholds(tracks, np.array(peaks)), like_above, lead, tail)
+    layer = Layer(weights, bias, _thresholds(tracks, peaks), like_above, lead, tail)
     return Calibration(layer, losses.mean())
 
 
@@ -112,7 +113,8 @@ def _extent(
     """The likeness above which a frame is part of one action, and that action's lead and tail."""
     at_keyframes = [likeness[i][tracks[i].times.searchsorted(at)] for i, at in keyframes.items()]
     elsewhere = np.concatenate([frames for i, frames in enumerate(likeness) if i not in keyframes])
-    above = float(np.percentile(at_keyframes, 25) + np.percentile(elsewhere, 95)) / 2
+    unlike, like = np.percentile(elsewhere, 95), np.percentile(at_keyframes, 25)
+    above = float(unlike + LIKE_SHARE * (like - unlike))
     margins = []
     for i, placed in keyframes.items():
         times, (start, end) = tracks[i].times, tracks[i].span

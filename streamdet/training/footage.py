@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import cv2
@@ -19,7 +19,7 @@ from streamdet.capture.source import parse_source
 from streamdet.features.cells import LEVELS, Cells
 from streamdet.features.histograms import CHANNELS
 from streamdet.features.observer import Observer, View
-from streamdet.features.regions import Region
+from streamdet.features.regions import MOST_REGIONS, Region
 from streamdet.files import replacing
 from streamdet.progress import Progress, in_parallel
 from streamdet.training.labels import Video
@@ -50,13 +50,18 @@ class Footage:
     cells_file: Path
 
     def cells(self, indices: Iterable[int]) -> Iterator[Cells]:
+        """Those of a region at rest are the same object, as they were live."""
         with self.cells_file.open("rb") as file:
-            for index in indices:
-                view = self.views[index]
-                values = np.empty((view["length"] // CHANNELS, CHANNELS), np.uint8)
-                file.seek(view["offset"])
+
+            @lru_cache(MOST_REGIONS)
+            def read(offset: int, length: int, levels: bytes) -> Cells:
+                values = np.empty((length // CHANNELS, CHANNELS), np.uint8)
+                file.seek(offset)
                 file.readinto(values.data)
-                yield Cells(values, view["levels"].copy())
+                return Cells(values, np.frombuffer(levels, "f4").reshape(LEVELS, 5).copy())
+
+            for view in map(self.views.__getitem__, indices):
+                yield read(view["offset"], view["length"], view["levels"].tobytes())
 
     def replay(self) -> Iterator[tuple[list[View], float]]:
         """What `Observer.update` returned for each frame, with the frame's time."""
@@ -83,15 +88,19 @@ def watch(
             break
 
 
+def cache_folder() -> Path:
+    folder = Path(os.environ.get("STREAMDET_CACHE") or platformdirs.user_cache_dir("streamdet"))
+    (folder / "features").mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder / "features"
+
+
 def observe_all(videos: Sequence[Video], progress: Progress) -> list[Footage]:
     return observe_takes([(video, AS_FILMED) for video in videos], progress)
 
 
 def observe_takes(takes: Sequence[tuple[Video, Variation]], progress: Progress) -> list[Footage]:
     """Times and region boxes are those of the video as filmed, so that its labels hold."""
-    folder = Path(os.environ.get("STREAMDET_CACHE") or platformdirs.user_cache_dir("streamdet"))
-    folder = folder / "features"
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder = cache_folder()
 
     def read(take: tuple[Video, Variation]) -> Footage:
         video, variation = take
@@ -117,23 +126,31 @@ def _cached(path: Path, variation: Variation, folder: Path, progress: Progress) 
     ):
         index = np.load(file)
         footage = Footage(float(index["duration"]), index["times"], index["views"], cells_file)
-        if cells_file.stat().st_size == footage.views["length"].sum():
+        if cells_file.stat().st_size == _bytes_needed(footage.views):
             cells_file.touch()
             return footage
     return _observe(path, variation, cells_file, progress)
 
 
+def _bytes_needed(views: np.ndarray) -> int:
+    return int((views["offset"] + views["length"]).max(initial=0))
+
+
 def _observe(path: Path, variation: Variation, cells_file: Path, progress: Progress) -> Footage:
     times, records = [], []
+    written: dict[int, tuple[Cells, int]] = {}  # each region's latest, and where
     with Decoder(parse_source(path)) as decoder, replacing(cells_file) as file:
         for views, moment in watch(decoder, progress, variation):
             times.append(moment)
-            for region, (values, levels) in views:
-                place = (file.tell(), values.nbytes)
-                records.append(
-                    (moment, region.id, variation.undo(region.box), region.motion, levels, *place)
-                )
-                file.write(values.data)
+            before, written = written, {}
+            for region, cells in views:
+                last, offset = before.get(region.id, (None, 0))
+                if cells is not last:
+                    offset = file.tell()
+                    file.write(cells.values.data)
+                written[region.id] = cells, offset
+                seen = moment, region.id, variation.undo(region.box), region.motion
+                records.append((*seen, cells.levels, offset, cells.values.nbytes))
     footage = Footage(decoder.duration, np.array(times), np.array(records, _VIEW), cells_file)
     with replacing(cells_file.with_suffix(".npz")) as file:
         np.savez(file, duration=footage.duration, times=footage.times, views=footage.views)

@@ -12,10 +12,11 @@ from streamdet.errors import StreamdetError
 from streamdet.keyframes.chains import LEAST_GAP
 from streamdet.keyframes.learning import fits_a_chain
 from streamdet.progress import Progress
+from streamdet.training.bustle import bustle
 from streamdet.training.examples import Example, cut_examples
-from streamdet.training.footage import observe_takes
+from streamdet.training.footage import cache_folder, observe_takes
 from streamdet.training.labels import BACKGROUND, Video
-from streamdet.training.variations import AS_FILMED, decoys, vary
+from streamdet.training.variations import AS_FILMED, Variation, decoys, vary
 
 LEAST_EXAMPLES = 2
 MOST_ACTIONS = 32
@@ -46,7 +47,8 @@ def check_enough(videos: Sequence[Video]) -> None:
 def prepare(videos: Sequence[Video], keyframes: int, progress: Progress) -> Lessons:
     check_enough(videos)
     actions = tuple(sorted({label.action for video in videos for label in video.labels}))
-    takes = vary(videos) + decoys(videos)
+    drawn = [(video, Variation(is_decoy=True)) for video in bustle(cache_folder())]
+    takes = vary(videos) + decoys(videos) + drawn
     examples = [
         example
         for take, footage in zip(takes, observe_takes(takes, progress), strict=True)

@@ -1,8 +1,7 @@
 """The first half of training: learning poselets, and scoring every example with them."""
 
-from collections import Counter
 from collections.abc import Sequence
-from itertools import compress
+from itertools import chain, compress, count, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -44,7 +43,10 @@ def study(lessons: Lessons, recipe: Recipe, progress: Progress) -> Study:
     actions, examples, labels, folds = lessons
 
     def activations(i: int) -> np.ndarray:
-        return np.array([without_fold[folds[i]].match(cells)[0] for cells in examples[i].cells()])
+        scores: list[np.ndarray] = []
+        for before, cells in pairwise([None, *examples[i].cells()]):
+            scores.append(scores[-1] if cells is before else without_fold[folds[i]].match(cells)[0])
+        return np.array(scores)
 
     raw = in_parallel(activations, range(len(examples)), "Scoring poselets", progress)
     acting = np.concatenate([raw[i] for i in np.flatnonzero(labels >= 0)])
@@ -145,12 +147,9 @@ def _names(
 ) -> list[str]:
     """A discovered poselet is named after its action and its rank there."""
     names: list[str] = []
-    counts: Counter[str] = Counter()
     for sketch in sketches:
         stem = sketch.name or actions[min(sketch.actions)]
-        name = sketch.name and stem + suffix
-        while not name or name in names or name in taken:
-            counts[stem] += 1
-            name = f"{stem}-{counts[stem]}{suffix}"
-        names.append(name)
+        numbered = (f"{stem}-{rank}{suffix}" for rank in count(1))
+        choices = chain([stem + suffix] if sketch.drawn else [], numbered)
+        names.append(next(name for name in choices if name not in names and name not in taken))
     return names

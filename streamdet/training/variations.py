@@ -1,10 +1,11 @@
-"""Making a handful of examples go further: the same footage with another build and pace, and
-turned on its side or head, as movement that is surely something else."""
+"""Making a handful of examples go further: the same footage with another build, pace and
+surroundings, and turned on its side or head, as movement that is surely something else."""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -13,7 +14,9 @@ import numpy as np
 from streamdet.boxes import Box
 from streamdet.training.labels import Video
 
-WANTED_EXAMPLES = 18  # of each action, variations included
+WANTED_EXAMPLES = 20  # of each action, variations included
+SURROUNDINGS = 4.0  # seconds around a label that are varied with it
+CLUTTER = 0.3  # of a picture
 DECOYS = 24
 LONGEST_DECOY = 8.0  # seconds
 
@@ -22,22 +25,34 @@ class Variation(NamedTuple):
     width: float = 1.0
     height: float = 1.0
     pace: float = 1.0
-    turn: int | None = None  # a `cv2.rotate` code, which makes the take a decoy
+    clutter: int | None = None  # the seed of a still pattern that is laid over the picture
+    turn: int | None = None  # a `cv2.rotate` code
+    is_decoy: bool = False  # background that the user did not give, which may pass for an action
     spans: tuple[tuple[float, float], ...] = ((0.0, math.inf),)  # all other time is skipped
 
-    @property
-    def is_decoy(self) -> bool:
-        return self.turn is not None
-
     def apply(self, image: np.ndarray, time: float) -> tuple[np.ndarray, float]:
-        if self == AS_FILMED:
-            return image, time
         if self.turn is not None:
             return cv2.rotate(image, self.turn), time
-        return cv2.resize(image, None, fx=self.width, fy=self.height), time / self.pace
+        if (self.width, self.height) != (1, 1):
+            image = cv2.resize(image, None, fx=self.width, fy=self.height)
+        if self.clutter is not None:
+            pattern = _pattern(*image.shape[:2], self.clutter)
+            image = cv2.addWeighted(image, 1 - CLUTTER, pattern, CLUTTER, 0)
+        return image, time / self.pace
 
     def undo(self, box: Box) -> Box:
         return box[0] / self.width, box[1] / self.height, box[2] / self.width, box[3] / self.height
+
+
+@lru_cache(4)
+def _pattern(rows: int, columns: int, seed: int) -> np.ndarray:
+    """Grey triangles."""
+    rng = np.random.default_rng(seed)
+    pattern = np.zeros((rows, columns, 3), np.uint8)
+    for _ in range(30):
+        corners = rng.uniform(0, (columns, rows)) + rng.normal(0, rows / 6, (3, 2))
+        cv2.fillPoly(pattern, [corners.astype(np.int32)], (int(rng.integers(256)),) * 3)
+    return pattern
 
 
 AS_FILMED = Variation()
@@ -48,6 +63,7 @@ _VARIATIONS = (
     Variation(1.12, 0.93, 1.25),
     Variation(0.82, 1.0, 0.8),
 )
+_BOLDER = Variation(1.0, 0.86, 1.6), Variation(1.2, 1.05, 0.6)
 
 
 def vary(videos: Sequence[Video]) -> list[tuple[Video, Variation]]:
@@ -56,9 +72,18 @@ def vary(videos: Sequence[Video]) -> list[tuple[Video, Variation]]:
     takes = []
     for video in videos:
         fewest = min((counts[label.action] for label in video.labels), default=WANTED_EXAMPLES)
-        more = min(round(WANTED_EXAMPLES / fewest) - 1, len(_VARIATIONS))
+        lot, more = _lot(video), max(0, round(WANTED_EXAMPLES / fewest) - 1)
+        first = lot % len(_VARIATIONS)
+        variations = _VARIATIONS[first:] + _VARIATIONS[:first] + _BOLDER
         takes.append((video, AS_FILMED))
-        takes += [(video, _VARIATIONS[(_lot(video) + i) % len(_VARIATIONS)]) for i in range(more)]
+        spans = tuple(
+            (max(0.0, (label.start or 0) - SURROUNDINGS), (label.end or math.inf) + SURROUNDINGS)
+            for label in video.labels
+        )
+        for i, variation in enumerate(variations[:more]):
+            # Very few examples share one room, which clutter keeps from being learned.
+            variation = variation._replace(clutter=lot + i if i else None, spans=spans)
+            takes.append((replace(video, rows=video.labels), variation))
     return takes
 
 
@@ -77,7 +102,7 @@ def decoys(videos: Sequence[Video]) -> list[tuple[Video, Variation]]:
         turn = _TURNS[(_lot(video) + again) % len(_TURNS)]
         spans[video, turn].append((start, min(label.end or math.inf, start + LONGEST_DECOY)))
     return [
-        (replace(video, rows=()), Variation(turn=turn, spans=tuple(each)))
+        (replace(video, rows=()), Variation(turn=turn, is_decoy=True, spans=tuple(each)))
         for (video, turn), each in spans.items()
     ]
 
