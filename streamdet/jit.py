@@ -12,7 +12,10 @@ _OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract", "nsz"}, "error_mo
 
 
 def kernel(function: Function) -> Function:
-    """Compile with Numba. Its cache sees edits to one file, so kernels call only within theirs."""
+    """Compile with Numba. Its cache sees edits to one file, so kernels call only within theirs.
+
+    Live kernels assign to no slice: the first that does takes seconds more to compile.
+    """
     try:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # no writable cache folder

@@ -5,8 +5,9 @@ import os
 import zipfile
 import zlib
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,8 @@ from streamdet.keyframes.chains import LEAST_GAP, Chains
 from streamdet.keyframes.layer import Layer
 from streamdet.poselets.bags import WORDS, Bags
 from streamdet.poselets.bank import Poselets
-from streamdet.poselets.templates import HALF, Templates
+from streamdet.poselets.sliding import HALF
+from streamdet.poselets.templates import Templates
 from streamdet.poselets.words import CENTRES, LENGTH, VOCABULARIES
 from streamdet.proposals.candidates import LONGEST, SHORTEST
 from streamdet.proposals.dictionary import ATOMS, COMPONENTS, LEARNERS, WIDTH, Dictionary
@@ -38,14 +40,18 @@ class Model:
     dictionary: Dictionary
 
     def arrays(self) -> dict[str, np.ndarray]:
-        parts = {
+        parts: dict[str, Any] = {
             "templates": self.poselets.templates,
             "bags": self.poselets.bags,
             "chains": self.chains,
             "layer": self.layer,
             "dictionary": self.dictionary,
         }
-        return {f"{p}.{name}": a for p, part in parts.items() for name, a in vars(part).items()}
+        return {
+            f"{p}.{f.name}": getattr(part, f.name)
+            for p, part in parts.items()
+            for f in fields(part)
+        }
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model whole or not at all."""

@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from statistics import median
 from unittest.mock import patch
 
 import click
@@ -30,6 +31,7 @@ from streamdet.features.regions import RegionTracker
 from streamdet.poselets.bank import Scorer
 from streamdet.predictions import Predictor
 
+ANALYSIS, RIVAL = "analysis in all", "MediaPipe Pose"
 STAGES = {
     "grey and small": (observer, "Pyramid"),
     "motion": (MotionFinder, "update"),
@@ -38,12 +40,12 @@ STAGES = {
     "poselets": (Scorer, "update"),
     "keyframes": (Predictor, "update"),
     "events": (EventTracker, "update"),
-    "analysis in all": (streamdet.Detector, "update"),
+    ANALYSIS: (streamdet.Detector, "update"),
 }
 
 
-def by_stage(video: Path, model: streamdet.Model, mediapipe: str | None) -> float:
-    """Print CPU for each analysed frame, and return the video's length."""
+def by_stage(video: Path, model: streamdet.Model) -> tuple[dict[str, float], list[float], float]:
+    """CPU seconds for each analysed frame, those frames' times, and the video's length."""
     spent = dict.fromkeys(STAGES, 0.0)
 
     def timed(name: str, work: Callable[..., object]) -> Callable[..., object]:
@@ -64,21 +66,31 @@ def by_stage(video: Path, model: streamdet.Model, mediapipe: str | None) -> floa
         for image, moment in decoder.frames():
             moments.append(moment)
             detector.update(image, moment)
-    spent["decoding"] = time.process_time() - began - spent["analysis in all"]
-    analysed, (height, width) = len(moments), image.shape[:2]
-    rate = analysed / decoder.duration
-    print(f"{video.name}: {width}x{height}, {decoder.duration:.1f} s, {rate:.1f} analysed a second")
-    for name, seconds in spent.items():
-        print(f"  {name:<32}{1000 * seconds / analysed:6.2f} ms of CPU an analysed frame")
+    spent["decoding"] = time.process_time() - began - spent[ANALYSIS]
+    return {name: each / len(moments) for name, each in spent.items()}, moments, decoder.duration
+
+
+def by_mediapipe(video: Path, moments: list[float], python: str) -> float:
+    command = [python, str(Path(__file__).with_name("time_mediapipe.py")), str(video)]
+    times = json.dumps(moments).encode()
+    return float(subprocess.run(command, input=times, capture_output=True, check=True).stdout)
+
+
+def compare(video: Path, model: streamdet.Model, mediapipe: str | None, rounds: int) -> float:
+    """Print medians, and return the video's length. The two take turns, as machines drift."""
+    costs = []
+    for _ in range(rounds):
+        spent, moments, duration = by_stage(video, model)
+        if mediapipe:
+            spent[RIVAL] = by_mediapipe(video, moments, mediapipe)
+        costs.append(spent)
+    print(f"{video.name}: {duration:.1f} s, {len(moments) / duration:.1f} frames analysed a second")
+    for name in spent:
+        print(f"  {name:<32}{1000 * median(c[name] for c in costs):6.2f} ms of CPU a frame")
     if mediapipe:
-        command = [mediapipe, str(Path(__file__).with_name("time_mediapipe.py")), str(video)]
-        done = subprocess.run(
-            command, input=json.dumps(moments).encode(), capture_output=True, check=True
-        )
-        theirs = float(done.stdout)
-        ratio = theirs * analysed / spent["analysis in all"]
-        print(f"  {'MediaPipe Pose':<32}{1000 * theirs:6.2f} ms, {ratio:.1f} times as much")
-    return decoder.duration
+        ratios = sorted(c[RIVAL] / c[ANALYSIS] for c in costs)
+        print(f"  {'its ratio':<32}{median(ratios):6.1f} ({ratios[0]:.1f} to {ratios[-1]:.1f})")
+    return duration
 
 
 def through_api(video: Path, model: streamdet.Model) -> float:
@@ -108,14 +120,15 @@ def as_command(video: Path, model: str, *options: str) -> float:
 @click.argument("video", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--model", "name", default="interactions")
 @click.option("--mediapipe", metavar="PYTHON", help="A Python that has MediaPipe, to compare with.")
-def main(video: Path, name: str, mediapipe: str | None) -> None:
+@click.option("--rounds", type=click.IntRange(1), default=3, show_default=True)
+def main(video: Path, name: str, mediapipe: str | None, rounds: int) -> None:
     if numba.config.DISABLE_JIT:
         raise click.ClickException("unset NUMBA_DISABLE_JIT: this measures the compiled kernels")
     model = streamdet.load_model(name)
     warm_up(model)
     costs = {"Python API": through_api(video, model)}
     cv2.setNumThreads(1)  # as the command does
-    duration = by_stage(video, model, mediapipe)
+    duration = compare(video, model, mediapipe, rounds)
     if os.name == "posix":  # Windows does not report a child's CPU
         costs["streamdet run"] = as_command(video, name)
         costs["streamdet run --realtime"] = as_command(video, name, "--realtime")

@@ -23,10 +23,10 @@ def optical_flow(before: np.ndarray, now: np.ndarray) -> np.ndarray:
     for _ in range(OCTAVES - 1):
         pairs.append((_halve(pairs[-1][0]), _halve(pairs[-1][1])))
     flow = np.zeros((2, *pairs[-1][0].shape), np.float32)
-    for octave in range(OCTAVES - 1, 0, -1):
-        _refine(pairs[octave][0], pairs[octave][1], flow, COARSE_STEPS)
-        flow = _double(flow)
-    _refine(pairs[0][0], pairs[0][1], flow, FINE_STEPS)
+    for octave in range(OCTAVES - 1, -1, -1):
+        _refine(pairs[octave][0], pairs[octave][1], flow, COARSE_STEPS if octave else FINE_STEPS)
+        if octave:
+            flow = _double(flow)
     _doubt_the_unchanged(pairs[0][0], pairs[0][1], flow)
     return flow
 
@@ -132,4 +132,6 @@ def _doubt_the_unchanged(before: np.ndarray, now: np.ndarray, flow: np.ndarray) 
             belief = (mean - np.float32(STILL_CHANGE)) / np.float32(MOVING_CHANGE - STILL_CHANGE)
             beliefs[y + 1, x + 1] = min(max(belief, np.float32(0)), np.float32(1))
     for axis in range(2):
-        flow[axis] *= beliefs
+        for y in range(rows):
+            for x in range(width):
+                flow[axis, y, x] *= beliefs[y, x]

@@ -5,14 +5,14 @@ from collections import deque
 import cv2
 import numpy as np
 
+from streamdet.features.masks import crowded, gain, noise_limit, tiles_touched
 from streamdet.features.pyramid import BLACK, Pyramid
 
-LEAST_CHANGE = 4  # grey levels
+NEARBY = 4  # pixels of the thumbnail
 LASTING = 0.25  # seconds within which a change must follow another nearby to be motion
 SHAKEN_TILES = 10  # of 16: with change in fewer, the camera is taken to be still
 AGREEING = 0.6  # the share of tracked points that must move as one for it to be the camera
 
-_NEARBY = np.ones((9, 9), np.uint8)
 _NEXT_PIXEL = np.ones((3, 3), np.uint8)
 _GRID = (np.indices((8, 6), np.float32).reshape(2, -1).T + 0.5) / np.array([8, 6], np.float32)
 
@@ -23,9 +23,10 @@ class MotionFinder:
 
     def update(self, earlier: Pyramid, frame: Pyramid) -> tuple[Pyramid, np.ndarray]:
         """The earlier frame as the camera now sees it, and a mask of the thumbnail's motion."""
-        earlier = earlier.exposed(_gain(earlier.thumbnail, frame.thumbnail))
+        earlier = earlier.exposed(gain(earlier.thumbnail, frame.thumbnail, BLACK))
         changed = _changed(earlier.thumbnail, frame.thumbnail)
-        if _is_widespread(changed) and (camera := _camera_motion(earlier, frame)) is not None:
+        is_widespread = tiles_touched(changed) >= SHAKEN_TILES
+        if is_widespread and (camera := _camera_motion(earlier, frame)) is not None:
             steadied = earlier.seen_from(camera)
             left = _changed(steadied.thumbnail, frame.thumbnail, loosely=True)
             if 2 * cv2.countNonZero(left) < cv2.countNonZero(changed):
@@ -33,17 +34,12 @@ class MotionFinder:
         # A cut, a switched light and a clock's tick have no change before them.
         while self._changes and self._changes[0][0] <= earlier.time - LASTING:
             self._changes.popleft()
-        before = np.zeros_like(changed)
+        before = np.zeros(changed.shape, np.uint8)
         for time, mask in self._changes:
             if time <= earlier.time:
                 before |= mask
         self._changes.append((frame.time, changed))
-        return earlier, (changed & cv2.dilate(before, _NEARBY)) > 0
-
-
-def _gain(earlier: np.ndarray, now: np.ndarray) -> float:
-    before, after = earlier[::4, ::4].ravel(), now[::4, ::4].ravel()
-    return _median((after + np.float32(BLACK)) / (before + np.float32(BLACK)))
+        return earlier, (changed & crowded(before, 0, NEARBY, 1)).view(bool)
 
 
 def _changed(expected: np.ndarray, now: np.ndarray, loosely: bool = False) -> np.ndarray:
@@ -52,23 +48,11 @@ def _changed(expected: np.ndarray, now: np.ndarray, loosely: bool = False) -> np
     Loosely, a pixel may match its neighbours too, since no alignment is exact.
     """
     change = cv2.absdiff(now, expected)
-    threshold = max(LEAST_CHANGE, 4 * _median(change[::4, ::4].ravel()))
+    limit = noise_limit(change)
     if loosely:
         darkest, lightest = cv2.erode(expected, _NEXT_PIXEL), cv2.dilate(expected, _NEXT_PIXEL)
         change = np.minimum(change, 2 * cv2.absdiff(now, now.clip(darkest, lightest)).clip(0, 127))
-    _, changed = cv2.threshold(change, threshold, 255, cv2.THRESH_BINARY)
-    return cv2.medianBlur(changed, 3)
-
-
-def _median(values: np.ndarray) -> float:
-    middle = len(values) // 2
-    return float(np.partition(values, middle)[middle])  # a fifth of np.median's time
-
-
-def _is_widespread(changed: np.ndarray) -> bool:
-    rows, columns = changed.shape[0] // 4, changed.shape[1] // 4
-    tiles = changed[: 4 * rows, : 4 * columns].reshape(4, rows, 4, columns)
-    return int(np.count_nonzero(tiles.max(1, initial=0).max(2, initial=0))) >= SHAKEN_TILES
+    return crowded(change, limit, 1, 5)  # with most of their neighbours
 
 
 def _camera_motion(earlier: Pyramid, frame: Pyramid) -> np.ndarray | None:

@@ -22,6 +22,8 @@ class Zones:
         self._visible = cache(self._draw_visible)
 
     def admits(self, box: Box) -> bool:
+        if not (self._watch or self._ignore):
+            return True
         centre = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
         watched, ignored = (
             any(cv2.pointPolygonTest(polygon, centre, False) >= 0 for polygon in polygons)

@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from streamdet.jit import kernel
+
 PLAINLY_ABSENT = -0.5  # how much worse a poselet fits says more of the scene than of the action
 FAINT = 0.5  # the mean square under which activations are not amplified
 LATELY = 0.4  # seconds
@@ -18,12 +20,24 @@ class Describer:
         self._time: float | None = None
 
     def update(self, activations: np.ndarray, time: float) -> np.ndarray:
-        now = np.maximum(activations, PLAINLY_ABSENT)
-        # Poselets answer more faintly to new people and places, but in the same pattern.
-        now /= math.sqrt(float(now @ now) / len(now) + FAINT)
         elapsed, self._time = 0.0 if self._time is None else time - self._time, time
-        self._lately += (now - self._lately) * -math.expm1(-elapsed / LATELY)
-        return np.concatenate([now, LATELY_WEIGHT * self._lately])
+        return _describe(activations, self._lately, -math.expm1(-elapsed / LATELY))
+
+
+@kernel
+def _describe(activations: np.ndarray, lately: np.ndarray, renewed: float) -> np.ndarray:
+    count, energy = len(activations), 0.0
+    descriptor = np.empty(2 * count, np.float32)
+    for i in range(count):
+        descriptor[i] = max(activations[i], PLAINLY_ABSENT)
+        energy += descriptor[i] ** 2
+    # Poselets answer more faintly to new people and places, but in the same pattern.
+    gain = 1 / math.sqrt(energy / count + FAINT)
+    for i in range(count):
+        descriptor[i] *= gain
+        lately[i] += (descriptor[i] - lately[i]) * renewed
+        descriptor[count + i] = LATELY_WEIGHT * lately[i]
+    return descriptor
 
 
 def describe_all(activations: np.ndarray, times: np.ndarray) -> np.ndarray:

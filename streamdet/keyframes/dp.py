@@ -98,7 +98,8 @@ def _advance(
     unary, pairwise, bias, tau, least_gap = weights
     actions, keyframes = bias.shape
     times[now] = time
-    codes[now] = code
+    for r in range(len(code)):
+        codes[now, r] = code[r]
     scores = np.empty((actions, keyframes), np.float32)
     keyframe_times = np.empty((actions, keyframes, keyframes))
     projected = np.empty_like(code)

@@ -60,12 +60,15 @@ class Matcher(ABC):
 @kernel
 def windows(levels: np.ndarray) -> np.ndarray:
     """Every place of a template's size."""
-    places = np.empty((int((levels[:, 0] * levels[:, 1]).sum()), 5), np.int64)
-    count = 0
+    most = count = 0
+    for level in range(len(levels)):
+        most += int(levels[level, 0] * levels[level, 1])
+    places = np.empty((most, 5), np.int64)
     for level in range(len(levels)):
         for row in range(int(levels[level, 0]) - PATCH_CELLS + 1):
             for column in range(int(levels[level, 1]) - PATCH_CELLS + 1):
-                places[count] = level, row, column, PATCH_CELLS, PATCH_CELLS
+                for i, number in enumerate((level, row, column, PATCH_CELLS, PATCH_CELLS)):
+                    places[count, i] = number
                 count += 1
     return places[:count]
 
@@ -78,5 +81,6 @@ def boxes_of(levels: np.ndarray, places: np.ndarray) -> np.ndarray:
         level, row, column, rows, columns = places[i]
         side = levels[level, 4]
         x, y = levels[level, 2] + column * side, levels[level, 3] + row * side
-        boxes[i] = x, y, x + columns * side, y + rows * side
+        boxes[i, 0], boxes[i, 1] = x, y
+        boxes[i, 2], boxes[i, 3] = x + columns * side, y + rows * side
     return boxes
