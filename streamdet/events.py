@@ -1,5 +1,6 @@
 """Turning each region's predictions into events that open once and always close."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -19,6 +20,7 @@ from streamdet.predictions import ActionPrediction, RegionPrediction
 EARLY_MARGIN, CLOSING_MARGIN = 0.5, -1.0  # logits from an action's threshold
 # While a chain still gains keyframes, a like action may overtake it: a kick begins as a punch does.
 SETTLE_SECONDS = 0.09
+LONGEST_SETTLING = 0.3  # in a held pose, the last keyframe is always the newest frame
 CERTAIN_ABOVE = 0.97
 LOCATING_POSELETS = 4
 
@@ -56,6 +58,7 @@ class _Life:
     alike_at: float  # the last frame that was part of the action
     seen_at: float  # the last frame that had its region
     odds: float  # the highest so far
+    whole_at: float = math.inf  # when all keyframes had first been seen
     spent: bool = False  # its chains are forgotten, and only the action's usual tail is left
 
 
@@ -147,7 +150,9 @@ class EventTracker:
                 keyframes_seen=max(event.keyframes_seen, now.keyframes_seen),
             )
         if event.phase == "early":
-            if likely and self._is_complete(now, time):
+            if now.keyframes_seen == self._keyframes:
+                life.whole_at = min(life.whole_at, time)
+            if likely and self._is_complete(now, time, life.whole_at):
                 life.alike_at = max(life.alike_at, now.keyframes[-1])
                 life.event = replace(life.event, phase="confirmed", time=time, end=time)
                 return [life.event]
@@ -161,9 +166,13 @@ class EventTracker:
             life.spent = True
             self._forget(region, life.alike_at)
 
-    def _is_complete(self, action: ActionPrediction, time: float) -> bool:
+    def _is_complete(
+        self, action: ActionPrediction, time: float, whole_at: float = math.inf
+    ) -> bool:
         return action.keyframes_seen == self._keyframes and (
-            action.probability >= CERTAIN_ABOVE or time - action.keyframes[-1] >= SETTLE_SECONDS
+            action.probability >= CERTAIN_ABOVE
+            or time - action.keyframes[-1] >= SETTLE_SECONDS
+            or time - whole_at >= LONGEST_SETTLING
         )
 
     def _close(self, region: int, time: float) -> Event:

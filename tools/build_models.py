@@ -46,8 +46,7 @@ def as_background(videos: Sequence[Video]) -> list[Video]:
 
 
 def _negatives(data: Path) -> list[Video]:
-    """A third of the gait videos: they are much alike, and would outweigh all the rest."""
-    return as_background(read(data, "background") + read(data, "gait")[::3] + read(data, "falls"))
+    return as_background(read(data, "background") + read(data, "gait") + read(data, "falls"))
 
 
 def _rendered() -> list[Video]:

@@ -12,7 +12,7 @@ MIRRORED_CHANNEL = np.array([0, 7, 6, 5, 4, 3, 2, 1, 12, 11, 10, 9, 8, 15, 14, 1
 
 FAINT_CONTRAST = 4.0  # grey levels across two pixels; weaker texture is not amplified
 BRISK_SPEED = 2.0  # cells a second at which a flow channel is half full
-STILL_EDGE = 0.5  # the weight of gradients in a cell without flow
+STILL_EDGE = 0.3  # the weight of gradients in a cell without flow
 NOISE_FLOOR = 12  # of 255: the grain of the ground, which differs with every camera and codec
 MOVING_FLOW = 40  # the sum of a cell's flow channels at which it counts as fully moving
 

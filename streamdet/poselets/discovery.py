@@ -18,7 +18,7 @@ from streamdet.poselets.templates import Templates, as_grid
 from streamdet.poselets.whitening import Whitening
 from streamdet.progress import Progress, in_parallel
 
-SEEDS, PROMISING = 60, 32  # for each action
+SEEDS, PROMISING = 80, 40  # for each action
 MEMBER_SHARE = 0.8  # of an action's examples, whose best matches make up a poselet
 HANDED_GAIN = 1.5  # how much better one-way poselets must do for an action to be given them
 

@@ -1,5 +1,6 @@
 """The first half of training: learning poselets, and scoring every example with them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import chain, compress, count, pairwise
 from typing import NamedTuple
@@ -21,8 +22,8 @@ from streamdet.training.lessons import Lessons
 from streamdet.training.recipe import Recipe
 from streamdet.training.variations import AS_FILMED
 
-SAMPLED_EXAMPLES, SAMPLED_BACKGROUND, SAMPLED_FRAMES = 24, 240, 14  # what poselets learn from
-KEPT_TEMPLATES, TRIED_BAGS, KEPT_BAGS = 20, 8, 5  # for each action
+SAMPLED_EXAMPLES, SAMPLED_BACKGROUND, SAMPLED_FRAMES = 24, 320, 14  # what poselets learn from
+KEPT_TEMPLATES, TRIED_BAGS, KEPT_BAGS = 26, 8, 5  # for each action
 PRESENT_ABOVE = 0.5  # deviations over a poselet's mean activation
 
 
@@ -104,7 +105,11 @@ def _samples(lessons: Lessons, rng: np.random.Generator) -> list[Sample]:
     samples = []
     for label in np.unique(labels).tolist():
         most = SAMPLED_EXAMPLES if label >= 0 else SAMPLED_BACKGROUND
-        for i in rng.permutation(np.flatnonzero(labels == label))[:most]:
+        own = np.flatnonzero(labels == label)
+        # Videos count alike, or a long one would crowd out the short ones.
+        lengths = Counter(examples[i].footage for i in own)
+        chances = 1 / np.array([lengths[examples[i].footage] for i in own])
+        for i in rng.choice(own, min(most, len(own)), False, chances / chances.sum()):
             spread = np.linspace(0, len(examples[i].indices), SAMPLED_FRAMES + 2)[1:-1]
             frames = list(examples[i].cells(np.unique(spread.astype(int))))
             samples.append(Sample(label, folds[i], frames))
