@@ -10,7 +10,7 @@ from streamdet.predictions import ActionPrediction, RegionPrediction
 MODEL = SimpleNamespace(
     actions=("kick", "hug"),
     poselets=SimpleNamespace(names=("one",)),
-    chains=SimpleNamespace(keyframes=4, unary=np.ones((2, 4, 2))),
+    chains=SimpleNamespace(keyframes=4, likeness=lambda: np.ones((2, 2))),
     layer=SimpleNamespace(lead=np.array([0.5, 0.5]), tail=np.array([0.25, 2.0])),
 )
 STEP = 0.25
@@ -70,6 +70,11 @@ def test_an_action_with_a_long_tail_ends_after_it_or_when_another_begins():
     assert play([{"hug": 0.99}], *[NOTHING] * 12)[-1].time == 12
     events = play([{"hug": 0.99}], *[NOTHING] * 3, [{"kick": 0.7, "seen": 1}])
     assert phases(events) == [(1, "confirmed"), (1, "ended"), (2, "early")]
+
+
+def test_a_held_pose_is_confirmed_though_its_last_keyframe_never_settles():
+    events = play(*[[{"kick": 0.8}]] * 4)
+    assert [(e.phase, e.time) for e in events] == [("early", 10), ("confirmed", 10.75)]
 
 
 def test_a_doubtful_chain_is_confirmed_only_once_it_has_settled():

@@ -15,9 +15,9 @@ from streamdet.keyframes.learning import Track
 NOT_YET = 0.4  # seconds before its first keyframe, earlier than which an action has not begun
 WEIGHT_RIDGE, BIAS_RIDGE = 1e-3, 1e-2
 # Logits. None is below even odds, since no training set holds all that a camera will see.
-THRESHOLDS = np.linspace(0, 1, 5)
+THRESHOLDS = np.linspace(0, 1.5, 7)
 LIKE_SHARE = 0.3  # of the way from other frames to keyframes, where new people are still alike
-FALSE_ALARM_COST = 5  # of a share of the background, against the same share of an action
+FALSE_ALARM_COST = 14  # of a share of the background, against the same share of an action
 
 Keyframes = Sequence[dict[int, np.ndarray]]  # for each action, their times in each of its tracks
 

@@ -15,6 +15,7 @@ from streamdet.boxes import Box
 from streamdet.training.labels import Video
 
 WANTED_EXAMPLES = 20  # of each action, variations included
+SCARCE = 3  # with no more examples than this, each is given every variation
 SURROUNDINGS = 4.0  # seconds around a label that are varied with it
 CLUTTER = 0.3  # of a picture
 DECOYS = 24
@@ -63,7 +64,12 @@ _VARIATIONS = (
     Variation(1.12, 0.93, 1.25),
     Variation(0.82, 1.0, 0.8),
 )
-_BOLDER = Variation(1.0, 0.86, 1.6), Variation(1.2, 1.05, 0.6)
+_BOLDER = (
+    Variation(1.0, 0.86, 1.6),
+    Variation(1.2, 1.05, 0.6),
+    Variation(1.35, 0.9, 1.1),
+    Variation(0.65, 1.0, 0.9),
+)
 
 
 def vary(videos: Sequence[Video]) -> list[tuple[Video, Variation]]:
@@ -80,7 +86,7 @@ def vary(videos: Sequence[Video]) -> list[tuple[Video, Variation]]:
             (max(0.0, (label.start or 0) - SURROUNDINGS), (label.end or math.inf) + SURROUNDINGS)
             for label in video.labels
         )
-        for i, variation in enumerate(variations[:more]):
+        for i, variation in enumerate(variations if fewest <= SCARCE else variations[:more]):
             # Very few examples share one room, which clutter keeps from being learned.
             variation = variation._replace(clutter=lot + i if i else None, spans=spans)
             takes.append((replace(video, rows=video.labels), variation))
