@@ -22,6 +22,7 @@ EARLY_MARGIN, CLOSING_MARGIN = 0.5, -1.0  # logits from an action's threshold
 SETTLE_SECONDS = 0.09
 LONGEST_SETTLING = 0.3  # in a held pose, the last keyframe is always the newest frame
 CERTAIN_ABOVE = 0.97
+SHORT_TAIL = 0.5
 LOCATING_POSELETS = 4
 
 Phase = Literal["early", "confirmed", "ended", "withdrawn"]
@@ -49,6 +50,7 @@ class _Rules(NamedTuple):
     closed_below: float
     lead: float
     tail: float
+    length: float
     poselet_weights: np.ndarray
 
 
@@ -71,7 +73,10 @@ class EventTracker:
         """`forget` is told of a region and the time up to which an event has explained it."""
         weights = model.chains.likeness()[:, : len(model.poselets.names)].clip(0)
         bars = (expit(logits + margin) for margin in (EARLY_MARGIN, 0, CLOSING_MARGIN))
-        rules = map(_Rules, *bars, model.layer.lead.tolist(), model.layer.tail.tolist(), weights)
+        extents = (
+            each.tolist() for each in (model.layer.lead, model.layer.tail, model.layer.length)
+        )
+        rules = map(_Rules, *bars, *extents, weights)
         self._rules = dict(zip(model.actions, rules, strict=True))
         self._keyframes = model.chains.keyframes
         self._forget = forget
@@ -157,7 +162,7 @@ class EventTracker:
                 life.event = replace(life.event, phase="confirmed", time=time, end=time)
                 return [life.event]
             return [] if likely else [self._close(region.id, time)]
-        over = life.spent and time >= life.alike_at + rules.tail
+        over = life.spent and time >= _end(life, rules)
         return [self._close(region.id, time)] if over else []
 
     def _spend(self, region: int, time: float) -> None:
@@ -179,8 +184,14 @@ class EventTracker:
         life = self._lives.pop(region)
         event = life.event
         phase: Phase = "ended" if event.phase == "confirmed" else "withdrawn"
-        end = min(time, life.alike_at + self._rules[event.action].tail)
+        end = min(time, _end(life, self._rules[event.action]))
         return replace(event, phase=phase, time=time, end=max(end, event.start))
+
+
+def _end(life: _Life, rules: _Rules) -> float:
+    """A long tail is a part that seldom looks like the action. If it did, it has passed."""
+    left = life.event.start + rules.length - life.alike_at
+    return life.alike_at + min(rules.tail, max(left, SHORT_TAIL))
 
 
 def _locate(region: RegionPrediction, rules: _Rules) -> Box:

@@ -143,6 +143,7 @@ def _validate(action_names: list[str], names: list[str], arrays: dict[str, np.nd
         "layer.like_above": ("float64", (actions,)),
         "layer.lead": ("float64", (actions,)),
         "layer.tail": ("float64", (actions,)),
+        "layer.length": ("float64", (actions,)),
         "dictionary.lengths": ("float64", (min(len(lengths), MOST_LENGTHS),)),
         "dictionary.centre": ("float32", (FEATURES,)),
         "dictionary.basis": ("float16", (FEATURES, COMPONENTS)),

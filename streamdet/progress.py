@@ -21,11 +21,15 @@ def silent(steps: Iterable[Item], /, *, desc: str, total: int) -> Iterable[Item]
     return steps
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def in_parallel(
     work: Callable[[Item], Outcome], items: Sequence[Item], stage: str, progress: Progress
 ) -> list[Outcome]:
     """Map over threads, in order. The heavy parts of all such work release the GIL."""
-    pool = ThreadPoolExecutor(min(MOST_WORKERS, os.cpu_count() or 1))
+    pool = ThreadPoolExecutor(min(MOST_WORKERS, usable_cores()))
     try:
         return list(progress(pool.map(work, items), desc=stage, total=len(items)))
     finally:

@@ -11,7 +11,9 @@ MODEL = SimpleNamespace(
     actions=("kick", "hug"),
     poselets=SimpleNamespace(names=("one",)),
     chains=SimpleNamespace(keyframes=4, likeness=lambda: np.ones((2, 2))),
-    layer=SimpleNamespace(lead=np.array([0.5, 0.5]), tail=np.array([0.25, 2.0])),
+    layer=SimpleNamespace(
+        lead=np.array([0.5, 0.5]), tail=np.array([0.25, 2.0]), length=np.array([1.0, 3.0])
+    ),
 )
 STEP = 0.25
 KICK, NOTHING, GONE = [{"kick": 0.99}], [{}], []
@@ -70,6 +72,10 @@ def test_an_action_with_a_long_tail_ends_after_it_or_when_another_begins():
     assert play([{"hug": 0.99}], *[NOTHING] * 12)[-1].time == 12
     events = play([{"hug": 0.99}], *[NOTHING] * 3, [{"kick": 0.7, "seen": 1}])
     assert phases(events) == [(1, "confirmed"), (1, "ended"), (2, "early")]
+
+
+def test_an_action_seen_for_all_its_usual_length_has_no_long_tail():
+    assert play(*[[{"hug": 0.99}]] * 13, *[NOTHING] * 12)[-1].end == 13.5
 
 
 def test_a_held_pose_is_confirmed_though_its_last_keyframe_never_settles():

@@ -16,6 +16,7 @@ class Layer:
     like_above: np.ndarray  # (actions,): the likeness at which a frame is part of the action
     lead: np.ndarray  # (actions,): seconds from an action's start to its first such frame
     tail: np.ndarray  # (actions,): seconds from its last such frame to its end
+    length: np.ndarray  # (actions,): seconds from its start to its end
 
     def odds(self, scores: np.ndarray) -> np.ndarray:
         """(..., actions, n): log odds against background that an action has reached keyframe n."""

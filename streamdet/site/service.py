@@ -18,9 +18,10 @@ from streamdet.errors import StreamdetError
 from streamdet.model import Model, load_model
 from streamdet.outputs.messages import Message, Output
 from streamdet.outputs.snapshots import Snapshots
+from streamdet.progress import usable_cores
 from streamdet.site.camera import Camera, OnResult
 from streamdet.site.settings import CameraSettings
-from streamdet.site.turns import Turns, usable_cores
+from streamdet.site.turns import Turns
 
 RELEASE_TIME = 0.5  # for all captures together; one that is stuck in a read is left behind
 

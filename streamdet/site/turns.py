@@ -1,12 +1,7 @@
 """Cameras queue for the cores, so that overload slows them all alike."""
 
-import os
 import threading
 from collections import deque
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Turns:

@@ -17,7 +17,9 @@ WEIGHT_RIDGE, BIAS_RIDGE = 1e-3, 1e-2
 # Logits. None is below even odds, since no training set holds all that a camera will see.
 THRESHOLDS = np.linspace(0, 1.5, 7)
 LIKE_SHARE = 0.3  # of the way from other frames to keyframes, where new people are still alike
-FALSE_ALARM_COST = 14  # of a share of the background, against the same share of an action
+# Of a share of the background, against the same share of an action. Where background is scarce,
+# one false alarm still costs no more than one miss.
+FALSE_ALARM_COST = 14
 
 Keyframes = Sequence[dict[int, np.ndarray]]  # for each action, their times in each of its tracks
 
@@ -41,13 +43,13 @@ def calibrate(
     weights, bias, losses = (np.stack(part, axis=-1) for part in zip(*heads, strict=True))
     peaks = np.array([logit(probabilities(s @ weights + bias)).max((0, 2)) for s in scores])
     likeness = [track.frames @ by_fold[track.fold].likeness().T for track in tracks]
-    like_above, lead, tail = np.array(
+    extents = np.array(
         [
             _extent(tracks, [frames[:, action] for frames in likeness], own)
             for action, own in enumerate(keyframes)
         ]
     ).T.copy()
-    layer = Layer(weights, bias, _thresholds(tracks, peaks), like_above, lead, tail)
+    layer = Layer(weights, bias, _thresholds(tracks, peaks), *extents)
     return Calibration(layer, losses.mean())
 
 
@@ -102,15 +104,16 @@ def _thresholds(tracks: Sequence[Track], peaks: np.ndarray) -> np.ndarray:
     labels = np.array([track.action for track in tracks])
     # Softly, since new footage moves a peak by about a logit.
     raised = expit(peaks[..., None] - THRESHOLDS)
-    missed = [1 - raised[labels == action, action].mean(0) for action in range(peaks.shape[1])]
-    false = raised[labels < 0].sum(0) / max(1, np.sum(labels < 0))
-    return THRESHOLDS[(missed + FALSE_ALARM_COST * false).argmin(1)]
+    own = labels[:, None] == np.arange(peaks.shape[1])
+    missed = ((1 - raised) * own[..., None]).sum(0)
+    costs = np.minimum(FALSE_ALARM_COST * own.sum(0) / max(1, np.sum(labels < 0)), 1)
+    return THRESHOLDS[(missed + costs[:, None] * raised[labels < 0].sum(0)).argmin(1)]
 
 
 def _extent(
     tracks: Sequence[Track], likeness: Sequence[np.ndarray], keyframes: dict[int, np.ndarray]
-) -> tuple[float, float, float]:
-    """The likeness above which a frame is part of one action, and that action's lead and tail."""
+) -> tuple[float, float, float, float]:
+    """The likeness above which a frame is part of one action, and its lead, tail and length."""
     at_keyframes = [likeness[i][tracks[i].times.searchsorted(at)] for i, at in keyframes.items()]
     elsewhere = np.concatenate([frames for i, frames in enumerate(likeness) if i not in keyframes])
     unlike, like = np.percentile(elsewhere, 95), np.percentile(at_keyframes, 25)
@@ -121,6 +124,6 @@ def _extent(
         alike = times[(likeness[i] > above) | ((times >= placed[0]) & (times <= placed[-1]))]
         runs = np.split(alike, np.flatnonzero(np.diff(alike) > QUIET) + 1)
         run = next(run for run in runs if run[-1] >= placed[0])
-        margins.append((run[0] - start, end - run[-1]))
-    lead, tail = np.median(margins, axis=0)
-    return above, lead, tail
+        margins.append((run[0] - start, end - run[-1], end - start))
+    lead, tail, length = np.median(margins, axis=0)
+    return above, lead, tail, length
