@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 import pytest
 from support import assert_refused, cli, moving_blocks, write_video
+from threadpoolctl import threadpool_limits
 
 import streamdet
 from streamdet.capture.decoder import Decoder
@@ -67,7 +68,8 @@ def test_evaluation_scores_what_propose_gives(scene, found):
 def test_two_examples_of_one_action_teach_a_dictionary(clips, scene):
     waves = [video for video in read_data([clips]) if video.path.parent.name == "wave"][:2]
     lessons = prepare(waves, 4, silent)
-    first, again = (learn_dictionary(lessons, 7, silent) for _ in range(2))
+    with threadpool_limits(1):  # as in training
+        first, again = (learn_dictionary(lessons, 7, silent) for _ in range(2))
     np.testing.assert_equal(vars(first), vars(again))
     model = replace(streamdet.load_model("gestures"), dictionary=first)
     assert overlaps(streamdet.propose(scene[0], model=model, top=1), scene[1][:1]) >= 0.5

@@ -69,6 +69,8 @@ class Mqtt:
         farewell = self._client.publish(f"{self._root}/availability", "offline", 1, retain=True)
         with suppress(RuntimeError, ValueError):  # not connected, or the queue is full
             farewell.wait_for_publish(FAREWELL_TIME)
+        # Again, outside the queue, which may be full: a clean goodbye cancels the last will.
+        self._retain(f"{self._root}/availability", "offline")
         self._client.disconnect()
 
     def _aim(self, url: str) -> None:
