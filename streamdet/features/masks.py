@@ -71,5 +71,5 @@ def tiles_touched(mask: np.ndarray) -> int:
             line = mask[tile // 4 * rows + y, tile % 4 * columns :]
             for x in range(columns):
                 found |= line[x]
-        touched += found
+        touched += int(found)
     return touched
