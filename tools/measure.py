@@ -1,6 +1,6 @@
 """Print the accuracy figures of docs/measurements.md and of the model cards.
 
-    python tools/measure.py DATA_FOLDER [clips|interactions|gestures|falls|gait]...
+    python tools/measure.py DATA_FOLDER [clips|handful|interactions|gestures|falls|gait]...
 
 Every figure is from videos whose group no step of training saw.
 """
@@ -40,16 +40,21 @@ Measured = Iterator[tuple[str, list[Outcome]]]
 
 
 def clips(data: Path, seed: int) -> Measured:
-    set1, people = read(data, "ut-set1"), read(data, "gestures")
+    set1 = read(data, "ut-set1")
     dropped = set1, perturbations.half_dropped
     yield from in_folds(set1, {"set 1": (set1, None), "half dropped": dropped}, 10, seed)
     model = fit(set1, Recipe(seed), progress_bar)
     yield "set 1 to set 2", try_model(model, read(data, "ut-set2"), progress_bar)
-    tests: Tests = {"gestures": (people, None), "gestures, live": (as_streams(people), None)}
+
+
+def handful(data: Path, seed: int) -> Measured:
+    """The gestures' clips alone, with no negatives."""
+    people = read(data, "gestures")
+    tests: Tests = {"clips": (people, None), "live": (as_streams(people), None)}
     yield from in_folds(people, tests, 2, seed)
-    unguarded = fit(people, Recipe(seed), progress_bar)
+    model = fit(people, Recipe(seed), progress_bar)
     for name, (videos, _) in _negatives(data).items():
-        yield f"gestures without negatives, {name}", try_model(unguarded, videos, progress_bar)
+        yield name, try_model(model, videos, progress_bar)
 
 
 def interactions(data: Path, seed: int) -> Measured:
@@ -142,7 +147,7 @@ def _timing(outcomes: Sequence[Outcome]) -> dict[str, float]:
 
 
 PARTS: dict[str, Callable[[Path, int], Measured]] = {
-    part.__name__: part for part in (clips, interactions, gestures, falls, gait)
+    part.__name__: part for part in (clips, handful, interactions, gestures, falls, gait)
 }
 
 

@@ -20,6 +20,7 @@ LIKE_SHARE = 0.3  # of the way from other frames to keyframes, where new people 
 # Of a share of the background, against the same share of an action. Where background is scarce,
 # one false alarm still costs no more than one miss.
 FALSE_ALARM_COST = 14
+AMPLE_BACKGROUND = 250  # examples; fewer cannot vouch for a low threshold
 
 Keyframes = Sequence[dict[int, np.ndarray]]  # for each action, their times in each of its tracks
 
@@ -106,8 +107,10 @@ def _thresholds(tracks: Sequence[Track], peaks: np.ndarray) -> np.ndarray:
     raised = expit(peaks[..., None] - THRESHOLDS)
     own = labels[:, None] == np.arange(peaks.shape[1])
     missed = ((1 - raised) * own[..., None]).sum(0)
-    costs = np.minimum(FALSE_ALARM_COST * own.sum(0) / max(1, np.sum(labels < 0)), 1)
-    return THRESHOLDS[(missed + costs[:, None] * raised[labels < 0].sum(0)).argmin(1)]
+    background = max(1, int(np.sum(labels < 0)))
+    costs = np.minimum(FALSE_ALARM_COST * own.sum(0) / background, 1)
+    best = THRESHOLDS[(missed + costs[:, None] * raised[labels < 0].sum(0)).argmin(1)]
+    return best.clip(np.log(AMPLE_BACKGROUND / background), THRESHOLDS[-1])
 
 
 def _extent(

@@ -16,7 +16,7 @@ from streamdet.training.bustle import bustle
 from streamdet.training.examples import Example, cut_examples
 from streamdet.training.footage import cache_folder, observe_takes
 from streamdet.training.labels import BACKGROUND, Video
-from streamdet.training.variations import AS_FILMED, Variation, decoys, vary
+from streamdet.training.variations import AS_FILMED, Variation, carried, decoys, vary
 
 LEAST_EXAMPLES = 2
 MOST_ACTIONS = 32
@@ -48,7 +48,7 @@ def prepare(videos: Sequence[Video], keyframes: int, progress: Progress) -> Less
     check_enough(videos)
     actions = tuple(sorted({label.action for video in videos for label in video.labels}))
     drawn = [(video, Variation(is_decoy=True)) for video in bustle(cache_folder())]
-    takes = vary(videos) + decoys(videos) + drawn
+    takes = vary(videos) + decoys(videos) + carried(videos) + drawn
     examples = [
         example
         for take, footage in zip(takes, observe_takes(takes, progress), strict=True)
