@@ -60,13 +60,14 @@ def study(lessons: Lessons, recipe: Recipe, progress: Progress) -> Study:
         for i, example in enumerate(examples)
     ]
     is_decoy = np.array([example.variation.is_decoy for example in examples])
-    sound = ~(is_decoy & _pass_for_actions(tracks, labels))
+    judges = slice(len(poselets.templates) or None)  # so that adding bags changes no other figure
+    sound = ~(is_decoy & _pass_for_actions(tracks, labels, judges))
     return Study(actions, poselets.rescaled(zero, unit), list(compress(tracks, sound)))
 
 
-def _pass_for_actions(tracks: Sequence[Track], labels: np.ndarray) -> np.ndarray:
+def _pass_for_actions(tracks: Sequence[Track], labels: np.ndarray, judges: slice) -> np.ndarray:
     """Which tracks look like an action's own examples, as a turned swipe up is a swipe left."""
-    peaks = np.array([track.frames.max(0) for track in tracks])
+    peaks = np.array([track.frames[:, judges].max(0) for track in tracks])
     passes = np.zeros(len(tracks), bool)
     for action in range(labels.max() + 1):
         own = labels == action
